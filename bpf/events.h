@@ -1,0 +1,282 @@
+/* What happens when each kind of timer expires. An event sends at most one frame. */
+#pragma once
+#include "ecn.h"
+#include "faults.h"
+#include "nic.h"
+#include "records.h"
+#include "watchdog.h"
+
+/* Queues a packet that came from a link, if the buffer has room. */
+STEP int forward(u32 number, u32 out_port)
+{
+	struct packet *packet = PACKET(number);
+	struct port *in = PORT(packet->in_port);
+
+	packet->out_port = out_port;
+	if (watchdog_drops(in, packet->priority) || watchdog_drops(PORT(out_port), packet->priority))
+		return packet_drop(number);
+	bool lossless = in->set.lossless >> packet->priority & 1;
+
+	if (!(lossless ? buffer_admit_lossless(number) : buffer_admit_lossy(number)))
+		return packet_drop(number);
+	return queue_push(number);
+}
+
+INLINE int switch_receive(struct port *port, u32 number)
+{
+	struct packet *packet = PACKET(number);
+	u32 out_port = route(port->set.node, number);
+
+	if (!out_port) {
+		port->count.no_route_drops++;
+		return packet_drop(number);
+	}
+	if (packet->ttl <= 1) {
+		port->count.ttl_drops++;
+		return packet_drop(number);
+	}
+	packet->edits |= EDIT_TTL;
+	return forward(number, out_port);
+}
+
+INLINE int host_receive(u32 node, u32 number)
+{
+	struct packet *packet = PACKET(number);
+	u32 bus_number = NODE(node)->nic.bus;
+	struct port *bus = PORT(bus_number);
+
+	if (packet->opcode == CNP)
+		return nic_obey_cnp(node, number);
+	if (packet->flags & CONGESTED && packet->lane && !is_acknowledgement(packet->opcode))
+		nic_notify_sender(node, number);
+	if (bus->set.rate || bus->halted || bus->backlog)
+		return forward(number, bus_number);
+	return nic_deliver(node, number);
+}
+
+/* A gap in the PSNs draws a NAK, so the packet after a lost one cannot wait either. */
+INLINE bool is_urgent_at_host(struct packet *packet)
+{
+	struct lane *lane = LANE(packet->lane);
+
+	if (!packet->lane || is_acknowledgement(packet->opcode))
+		return nic_host_reacts(packet);
+	bool in_step = packet->psn == lane->wire_psn;
+
+	lane->wire_psn = (packet->psn + 1) & PSN_MASK;
+	return !in_step || nic_host_reacts(packet);
+}
+
+/* Puts a packet that has crossed its veth on the wire, where it waits for its arrival time. */
+STEP int wire_push(u32 number)
+{
+	struct packet *packet = PACKET(number);
+	struct port *port = PORT(packet->in_port);
+	u32 timer = port_timer(packet->in_port, ON_ARRIVAL);
+
+	packet->arrival = MAX(packet->arrival, port->wire.head ? PACKET(port->wire.tail)->arrival : engine.now);
+	if (!port->wire.head)
+		timer_set(EVENTS, timer, packet->arrival);
+	fifo_push(&port->wire, number);
+	if (port->set.is_bus || !NODE(port->set.node)->is_host)
+		return 0;
+	/* On a faulty link any packet may turn out to follow a lost one. */
+	if (!is_urgent_at_host(packet) && !PORT(port->set.peer)->set.first_fault)
+		return 0;
+	packet->flags |= URGENT;
+	return *AT(heaps[DEADLINES].slot_of, timer) ? 0 : timer_set(DEADLINES, timer, packet->arrival);
+}
+
+STEP u32 wire_pop(u32 number)
+{
+	struct port *port = PORT(number);
+	u32 first = fifo_pop(&port->wire), next = port->wire.head, timer = port_timer(number, ON_ARRIVAL);
+
+	timer_set(EVENTS, timer, next ? PACKET(next)->arrival : NEVER);
+	if (!(PACKET(first)->flags & URGENT))
+		return first;
+	bpf_repeat(MAX_PACKETS) {
+		if (!next || PACKET(next)->flags & URGENT)
+			break;
+		next = PACKET(next)->next;
+	}
+	timer_set(DEADLINES, timer, next ? PACKET(next)->arrival : NEVER);
+	return first;
+}
+
+INLINE int on_arrival(u32 number)
+{
+	struct port *port = PORT(number);
+	u32 arriving = wire_pop(number), node = port->set.node;
+	struct packet *packet = PACKET(arriving);
+
+	if (port->set.is_bus)
+		return nic_send(node, arriving);
+	if (faults_lose(port->set.peer, arriving))
+		return packet_drop(arriving);
+	if (packet->flags & PAUSE) {
+		pfc_receive(number, arriving);
+		return packet_drop(arriving);
+	}
+	port->count.rx_packets++;
+	port->count.rx_bytes += packet->length;
+	return NODE(node)->is_host ? host_receive(node, arriving) : switch_receive(port, arriving);
+}
+
+/* Takes the next packet of that priority. At a NIC, lanes and other traffic alternate. */
+INLINE u32 take_packet(u32 number, u32 priority)
+{
+	struct port *port = PORT(number);
+	struct egress *queue = AT(port->egress, priority);
+
+	queue->lanes_turn = queue->lanes.head && (!queue->packets.head || !queue->lanes_turn);
+	if (queue->lanes_turn)
+		return lane_pop(number, priority);
+	ecn_consider(port, queue, PACKET(queue->packets.head));
+	return queue_pop(number, priority);
+}
+
+/* Occupies the link with a frame that starts now, and notes when its last bit arrives. */
+INLINE void occupy_link(u32 number, u32 length)
+{
+	struct port *port = PORT(number);
+
+	port->busy_until = engine.now + time_for(wire_bytes(length), port->set.rate);
+	u64 arrival = port->busy_until + port->set.delay;
+
+	engine.sending = true;
+	engine.send_note.port = number;
+	engine.send_note.edits = 0;
+	if (port->set.program_fault && fault_is_active(FAULT(port->set.program_fault), arrival))
+		engine.send_note.edits = USER_HIT;
+	engine.send_note.arrival_low = arrival;
+	engine.send_note.arrival_high = arrival >> 32;
+}
+
+INLINE void address_frame(u32 number, u32 taken)
+{
+	struct packet *packet = PACKET(taken);
+	union note *note = &engine.send_note;
+
+	/* Only a CNP that this NIC made has no frame, and no port that it came in by. */
+	if (!packet->in_port) {
+		note->kind = NOTE_MAKE_CNP;
+		note->cnp.from = packet->from;
+		note->cnp.to = packet->to;
+		note->cnp.qpn = packet->qpn;
+		engine.send_packet = 0;
+		packet_forget(taken);
+		return;
+	}
+	note->kind = NOTE_CROSSING;
+	note->edits |= packet->edits & ~(USER_HIT | USER_DROP);
+	note->frame.lane = packet->lane;
+	note->frame.hops = packet->hops + 1;
+	engine.send_packet = taken;
+	if (packet->lane && packet->hops < MAX_HOPS) {
+		u16 *route = LANE(packet->lane)->route;
+
+		route[packet->hops & (MAX_HOPS - 1)] = number;
+	}
+}
+
+STEP int send_packet(u32 number, u32 priority)
+{
+	struct port *port = PORT(number);
+	struct egress *queue = AT(port->egress, priority);
+	u32 taken = take_packet(number, priority);
+	struct packet *packet = PACKET(taken);
+
+	port->owned -= !!(packet->edits & EDIT_DISOWN);
+	port->count.tx_packets++;
+	port->count.tx_bytes += packet->length;
+	queue->count.tx_packets++;
+	queue->count.tx_bytes += packet->length;
+	queue_charge(port, priority, packet->length);
+	occupy_link(number, packet->length);
+	if (queue->lanes_turn)
+		lane_schedule(packet->lane);
+	if (!port->set.is_bus) {
+		address_frame(number, taken);
+		return 0;
+	}
+	struct node *host = NODE(port->set.node);
+	bool waited = port->set.rate && packet->arrival < engine.now;
+
+	FAULT(host->slow_fault)->hits += waited;
+	host->count.host_limited_packets += waited;
+	return nic_deliver(port->set.node, taken);
+}
+
+INLINE int on_transmit(u32 number)
+{
+	struct port *port = PORT(number);
+	u8 ready = port->halted ? 0 : port->backlog & ~(port->paused & ~port->stormed);
+
+	if (port->pause_news) {
+		pfc_send(number);
+		occupy_link(number, MIN_FRAME);
+	} else if (ready) {
+		send_packet(number, queue_choose(number, ready));
+	}
+	return port_wake(number);
+}
+
+STEP int on_pause_clock(u32 number)
+{
+	struct port *port = PORT(number);
+
+	for (int priority = 0; priority < PRIORITIES; priority++) {
+		if (port->egress[priority].paused_until <= engine.now)
+			pfc_hold(number, priority, 0);
+		watchdog_check(number, priority);
+		/* A dynamic threshold rises as others drain, even if nothing of this port's has left. */
+		buffer_consider_resume(number, priority);
+	}
+	if (port->refresh_at <= engine.now) {
+		port->pause_news |= port->pausing | port->stuck;
+		port->refresh_at = NEVER;
+	}
+	pfc_arm(number);
+	return port_wake(number);
+}
+
+INLINE int arm_next_change(void)
+{
+	bool more = engine.next_change < engine.change_count;
+
+	return timer_set(EVENTS, CHANGE_TIMER, more ? engine.origin + AT(changes, engine.next_change)->at : NEVER);
+}
+
+STEP int on_change(void)
+{
+	struct change *change = AT(changes, engine.next_change++);
+
+	if (change->kind == CHANGE_ROUTE)
+		*AT(routes, change->node * MAX_NODES + change->host) = change->value;
+	else
+		fault_switch(change->value, change->kind == CHANGE_FAULT_ON);
+	return arm_next_change();
+}
+
+/* Handles the earliest event. Each handler moves or cancels its own timer. */
+INLINE int handle_event(void)
+{
+	u32 timer = heaps[EVENTS].slots[1].number, port = timer / TIMERS_PER_PORT;
+
+	engine.now = earliest(EVENTS);
+	if (timer >= FIRST_LANE_TIMER) {
+		timer_set(EVENTS, timer, NEVER);
+		return lane_schedule(timer - FIRST_LANE_TIMER);
+	}
+	if (!port)
+		return timer == SAMPLE_TIMER ? sample_all() : on_change();
+	switch (timer % TIMERS_PER_PORT) {
+	case ON_ARRIVAL:
+		return on_arrival(port);
+	case ON_TRANSMIT:
+		return on_transmit(port);
+	default:
+		return on_pause_clock(port);
+	}
+}

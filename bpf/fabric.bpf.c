@@ -1,0 +1,13 @@
+/*
+ * The data path: every switch port and NIC of one fabric. docs/design.md has the picture.
+ *
+ *   host --veth--> from_host --> qdisc --> transmit --veth of a link--> receive --> qdisc --> ...
+ *                                               `--> host
+ *
+ * The hooks share their state, so they are one object.
+ */
+#include "hooks.h"
+#include "qdisc.h"
+
+/* The kernel loads a BPF qdisc only under a GPL-compatible licence. */
+char LICENSE[] SEC("license") = "Dual MIT/GPL";

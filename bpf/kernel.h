@@ -1,0 +1,73 @@
+/* The little of the kernel that the data path touches. libbpf fits the offsets to the running kernel. */
+#pragma once
+#include <stdbool.h>
+#include <linux/bpf.h>
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+
+typedef __u8 u8;
+typedef __u16 u16;
+typedef __u32 u32;
+typedef __u64 u64;
+
+struct sk_buff {
+	char cb[48];
+	unsigned int len;
+} __attribute__((preserve_access_index));
+
+struct Qdisc {
+	u32 limit;
+};
+
+struct bpf_sk_buff_ptr {
+	struct sk_buff *skb;
+};
+
+struct Qdisc_ops {
+	char id[16];
+	int (*enqueue)(void);
+	void *(*dequeue)(void);
+	int (*init)(void);
+	void (*reset)(void);
+	void (*destroy)(void);
+};
+
+void bpf_kfree_skb(struct sk_buff *skb) __ksym;
+void bpf_qdisc_skb_drop(struct sk_buff *skb, struct bpf_sk_buff_ptr *to_free) __ksym;
+void bpf_qdisc_watchdog_schedule(struct Qdisc *sch, u64 expire, u64 delta_ns) __ksym;
+int bpf_dynptr_from_skb(struct __sk_buff *skb, u64 flags, struct bpf_dynptr *view) __ksym;
+
+/* Where the 20 bytes that tc programs call cb[] start in the qdisc's view of sk_buff.cb. */
+#define TC_CB_OFFSET 8
+
+#define INLINE static __always_inline
+/* Verified once, on its own, which keeps the verifier's work small. It takes and returns numbers only. */
+#define STEP __noinline
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* &array[index], for a size that is a power of two. The barrier keeps the mask, which the verifier needs. */
+#define AT(array, index)                                \
+	({                                              \
+		u64 index_ = (index);                   \
+		barrier_var(index_);                    \
+		&(array)[index_ & (COUNT(array) - 1)];  \
+	})
+
+/* SplitMix64's output function. */
+INLINE u64 scramble(u64 bits)
+{
+	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+	bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+	return bits ^ bits >> 31;
+}
+
+/* Probabilities are fractions of this. */
+#define CERTAIN (1ULL << 48)
+
+INLINE u64 draw(u64 *random)
+{
+	return scramble(*random += 0x9e3779b97f4a7c15) >> 16;
+}

@@ -1,0 +1,171 @@
+/* A host's NIC: what it does with packets from rxe, and with packets from the wire. */
+#pragma once
+#include "lanes.h"
+
+/* How long rxe takes to answer tells whether the machine keeps up. One request at a time is timed. */
+INLINE void nic_time_answer(struct node *host, struct packet *answer)
+{
+	int distance = psn_distance(answer->psn, host->asked_psn);
+
+	if (!host->asked_at || answer->source_port != host->asked_port || distance < 0)
+		return;
+	/* A NAK or a later PSN means that rxe never took the request. */
+	if (!distance && !(answer->opcode == ACKNOWLEDGE && answer->syndrome >> 5))
+		note_lateness(&engine.turnaround, engine.now - host->asked_at);
+	host->asked_at = 0;
+}
+
+/* Queues a packet that belongs to no lane. */
+STEP int nic_send_plain(u32 node, u32 number)
+{
+	struct packet *packet = PACKET(number);
+
+	packet->out_port = route(node, number);
+	if (!packet->out_port) {
+		PORT(NODE(node)->nic.bus)->count.no_route_drops++;
+		return packet_drop(number);
+	}
+	packet->priority = *AT(PORT(packet->out_port)->set.priority_of, packet->dscp);
+	PORT(packet->out_port)->owned += !!(packet->edits & EDIT_DISOWN);
+	return queue_push(number);
+}
+
+STEP int nic_send(u32 node, u32 number)
+{
+	struct node *host = NODE(node);
+	struct packet *packet = PACKET(number);
+
+	if (!(packet->flags & ROCE))
+		return nic_send_plain(node, number);
+	bool responds = is_response(packet->opcode);
+	u32 lane = lane_find(node, packet->to, packet->qpn, responds) ?: lane_open(node, number);
+
+	if (!lane)
+		return nic_send_plain(node, number);
+	if (responds)
+		nic_time_answer(host, packet);
+	if (host->nic.ecn_capable && !(packet->flags & ECN_CAPABLE))
+		packet->edits |= EDIT_ECT;
+	PORT(LANE(lane)->port)->owned += !!(packet->edits & EDIT_DISOWN);
+	return lane_push(lane, number);
+}
+
+/* DCQCN's notification point. */
+STEP int nic_notify_sender(u32 node, u32 marked)
+{
+	struct node *host = NODE(node);
+	struct packet *packet = PACKET(marked);
+	struct lane *lane = LANE(packet->lane);
+
+	host->count.np_ecn_marked_roce_packets++;
+	if (!host->nic.congestion_control || engine.now < lane->next_cnp)
+		return 0;
+	u32 qpn = paired_qpn(node, packet->from, packet->qpn), number = qpn ? packet_new() : 0;
+
+	if (!number)
+		return 0;
+	struct packet *cnp = PACKET(number);
+
+	cnp->flags |= ROCE;
+	cnp->opcode = CNP;
+	cnp->length = CNP_BYTES;
+	cnp->dscp = CNP_DSCP;
+	cnp->from = node;
+	cnp->to = packet->from;
+	cnp->qpn = qpn;
+	lane->next_cnp = engine.now + host->nic.cnp_interval;
+	host->count.np_cnp_sent++;
+	return nic_send_plain(node, number);
+}
+
+STEP int nic_obey_cnp(u32 node, u32 number)
+{
+	struct node *host = NODE(node);
+	struct packet *cnp = PACKET(number);
+	u32 qpn = paired_qpn(node, cnp->from, cnp->qpn);
+
+	if (!qpn || !host->nic.congestion_control) {
+		host->count.rp_cnp_ignored++;
+		return packet_drop(number);
+	}
+	host->count.rp_cnp_handled++;
+	for (int responses = 0; responses < 2; responses++) {
+		u32 lane = lane_find(node, cnp->from, qpn, responses);
+
+		if (!lane || !LANE(lane)->count.sent_packets)
+			continue;
+		LANE(lane)->count.cnps++;
+		lane_congestion(lane, CONGESTION_ADVANCE, engine.now);
+		lane_congestion(lane, CONGESTION_NOTIFIED, engine.now);
+	}
+	return packet_drop(number);
+}
+
+/* Whether the host does anything visible on getting this packet. If not, it may get it a little late. */
+INLINE bool nic_host_reacts(struct packet *packet)
+{
+	u8 opcode = packet->opcode;
+
+	if (packet->flags & PAUSE || opcode == CNP)
+		return false;
+	if (!packet->lane || packet->flags & ACK_REQUEST)
+		return true;
+	return !is_mid_request(opcode) && opcode != READ_RESPONSE_FIRST && opcode != READ_RESPONSE_MIDDLE;
+}
+
+INLINE u32 payload_of(struct packet *packet)
+{
+	/* The headers after the BTH, in words, as a nibble for each opcode from 0 to 15. */
+	u64 words = 0x1014541004101000;
+	u32 extra = packet->opcode < 16 ? (words >> packet->opcode * 4 & 15) * 4 : 4;
+
+	return beyond(packet->length, sizeof(struct roce_frame) + ICRC_BYTES + extra);
+}
+
+STEP int nic_watch_delivery(u32 node, u32 number)
+{
+	struct node *host = NODE(node);
+	struct packet *packet = PACKET(number);
+	struct lane *lane = LANE(packet->lane);
+
+	if (!packet->lane || !is_reliable(packet->opcode))
+		return 0;
+	if (lane->key.responses) {
+		if (!lane->request_lane)
+			lane->request_lane =
+				lane_find(node, packet->from, paired_qpn(node, packet->from, packet->qpn), false);
+		LANE(lane->request_lane)->heard_at = engine.now;
+		LANE(lane->request_lane)->acked_psn = packet->psn;
+	}
+	if (is_acknowledgement(packet->opcode) || packet->edits & EDIT_CORRUPT)
+		return 0;
+	if (packet->psn == lane->expected_psn) {
+		lane->expected_psn = (packet->psn + 1) & PSN_MASK;
+		lane->count.arrived_bytes += payload_of(packet);
+	} else if (packet->opcode != READ_REQUEST) {
+		return 0;
+	}
+	if (packet->flags & ACK_REQUEST && !host->asked_at) {
+		host->asked_at = engine.now;
+		host->asked_psn = packet->psn;
+		host->asked_port = source_port_of(packet->qpn);
+	}
+	return 0;
+}
+
+/* Hands a packet to the host. */
+STEP int nic_deliver(u32 node, u32 number)
+{
+	struct packet *packet = PACKET(number);
+
+	nic_watch_delivery(node, number);
+	if (packet->flags & URGENT)
+		note_lateness(&engine.delivery, fabric_time(bpf_ktime_get_ns()) - engine.now);
+	NODE(node)->count.to_host++;
+	engine.sending = true;
+	engine.send_packet = number;
+	engine.send_note.port = NODE(node)->nic.bus;
+	engine.send_note.kind = NOTE_TO_HOST;
+	engine.send_note.edits = packet->edits;
+	return 0;
+}

@@ -1,0 +1,58 @@
+/* The note that travels beside a frame, mostly in skb->cb, between the qdisc and the tc programs. */
+#pragma once
+#include "kernel.h"
+
+enum note_kind {
+	NOTE_FOREIGN, /* put on a link by somebody else */
+	NOTE_FROM_HOST,
+	NOTE_CROSSING,
+	NOTE_TO_HOST,
+	NOTE_TOKEN,
+	NOTE_MAKE_PAUSE,
+	NOTE_MAKE_CNP,
+};
+
+/* A qdisc cannot write to frames, so it lists the edits and `transmit` makes them. */
+enum edit {
+	EDIT_ECT = 1,
+	EDIT_CE = 2,
+	EDIT_ACK_REQUEST = 4,
+	EDIT_TTL = 8,
+	EDIT_CORRUPT = 16,
+	EDIT_DISOWN = 32, /* its socket is still charged for it */
+	USER_HIT = 64,    /* asks the link's user program to run, which leaves it set if it changed the frame */
+	USER_DROP = 128,
+};
+
+union note {
+	u32 words[5];
+	struct {
+		u32 arrival_low, arrival_high;
+		u16 port;
+		u8 kind, edits;
+		union {
+			struct {
+				u16 lane;
+				u8 hops;
+			} frame;
+			struct {
+				u8 enabled, paused;
+			} pause;
+			struct {
+				u16 from, to;
+				u32 qpn;
+			} cnp;
+		};
+	};
+};
+
+#define COPY_NOTE(to, from)                                    \
+	do {                                                   \
+		_Pragma("unroll") for (int i = 0; i < 5; i++)  \
+			((volatile u32 *)(to))[i] = ((volatile u32 *)(from))[i]; \
+	} while (0)
+
+INLINE u64 arrival_of(const union note *note)
+{
+	return (u64)note->arrival_high << 32 | note->arrival_low;
+}

@@ -1,0 +1,321 @@
+/*
+ * Everything that the fabric knows. Python reads these layouts from the object's BTF, fills in the
+ * settings and reads the counters, all through one mapping of .bss.
+ *
+ * The qdisc writes state under its lock, so it needs no atomics. Times are fabric picoseconds and rates
+ * are fabric kb/s. Number 0 of every table means "none".
+ */
+#pragma once
+#include "congestion.h"
+#include "note.h"
+#include "wire.h"
+
+#define NEVER (~0ULL)
+
+enum limits {
+	PRIORITIES = 8,
+	MAX_NODES = 512,
+	MAX_PORTS = 2048,
+	MAX_GROUPS = 2048,
+	MAX_GROUP_PORTS = 64,
+	MAX_HOPS = 16,
+	MAX_LANES = 16384,
+	MAX_PACKETS = 1 << 19,
+	MAX_FAULTS = 1024,
+	MAX_CHANGES = 1 << 15,
+	CLOCK_IFINDEX = 100,
+	PORT_IFINDEX = 1000, /* plus the port's number */
+	ALPHA_ONE = 1 << 16,
+};
+
+enum packet_flag {
+	IN_USE = 1,
+	ROCE = 2,
+	ECN_CAPABLE = 4,
+	CONGESTED = 8,
+	ACK_REQUEST = 16,
+	LOSSLESS = 32,
+	PAUSE = 64,
+	URGENT = 128, /* a host reacts to it, so it must be delivered on time */
+};
+
+/* What one node has read from a frame's headers. The frame itself is under the same number in `frames`. */
+struct packet {
+	u64 arrival;
+	u32 next;
+	u32 hash, qpn, psn;
+	u16 length, from, to, source_port;
+	u16 in_port, out_port, lane;
+	u8 flags, edits, dscp, priority, ttl, hops, opcode, syndrome;
+	u16 quanta[PRIORITIES];
+};
+
+struct fifo {
+	u32 head, tail;
+};
+
+struct class_settings {
+	u64 reserve;
+	u32 alpha;
+	u32 cost; /* inverse of the ETS weight; 0 for strict priority */
+};
+
+struct egress_counters {
+	u64 tx_packets, tx_bytes, buffer_drops, ecn_marked, peak_queue_bytes;
+	u64 pause_rx, paused_time, storms, restores;
+};
+
+/* One priority's queue towards the wire. */
+struct egress {
+	struct fifo packets;
+	struct fifo lanes; /* those of a NIC that may send now */
+	u64 bytes, lossy_bytes, virtual_time;
+	u64 paused_until, pause_changed;
+	u8 lanes_turn;
+	struct egress_counters count;
+};
+
+struct ingress_counters {
+	u64 pause_tx, headroom_drops, peak_held_bytes, threshold_at_peak, peak_headroom_bytes;
+};
+
+/* The buffer held by lossless packets that came in by one port with one priority. */
+struct ingress {
+	u64 bytes, headroom_bytes;
+	u64 deepest_bytes; /* the longest queue that they joined since the last pause, */
+	u16 deepest_port;  /* and where it is */
+	u16 blamed_port;   /* the port that was the deepest at most pauses */
+	u32 blame_votes;
+	struct ingress_counters count;
+};
+
+struct port_settings {
+	u64 rate, delay; /* a rate of 0 takes no time */
+	u64 xoff, xon;   /* with an xoff of 0, thresholds are dynamic and xon is the distance below them */
+	u64 headroom;
+	u64 kmin, kmax, pmax;
+	u64 detect, restore;
+	u16 node, peer, quanta, first_fault, program_fault;
+	u16 mac[3];
+	u8 is_bus; /* not a link: the way between a NIC and its host */
+	u8 lossless; /* a bit for each priority */
+	u8 ecn, storm_forwards, captured;
+	u8 priority_of[64];
+	struct class_settings classes[PRIORITIES];
+};
+
+struct port_counters {
+	u64 tx_packets, tx_bytes, rx_packets, rx_bytes, peak_queue_bytes;
+	u64 buffer_drops, headroom_drops, watchdog_drops, no_route_drops, ttl_drops;
+	u64 injected_drops, mtu_drops, link_down_drops, fec_corrected, fec_uncorrected;
+	u64 pause_tx, pause_rx, resume_tx, resume_rx, pause_ignored, paused_time, ecn_marked;
+	u64 crossed; /* frames of ours, other than pauses, that the far end got from the veth */
+};
+
+struct port {
+	struct port_settings set;
+	struct fifo wire; /* on their way to this port */
+	u64 busy_until, queued_bytes, virtual_time, refresh_at, paused_since, random, last_sample;
+	u32 owned; /* queued packets whose socket waits for them to leave */
+	/* A bit for each priority. */
+	u8 backlog, paused, stormed, pausing, stuck, pause_news;
+	u8 halted;
+	struct port_counters count;
+	struct egress egress[PRIORITIES];
+	struct ingress ingress[PRIORITIES];
+};
+
+struct nic_settings {
+	u64 cnp_interval, ack_interval, timeout;
+	u32 ack_every;
+	u16 bus;
+	u8 ecn_capable, congestion_control;
+	union congestion_settings congestion;
+};
+
+struct nic_counters {
+	u64 np_ecn_marked_roce_packets, np_cnp_sent, rp_cnp_handled, rp_cnp_ignored;
+	u64 local_ack_timeout_err, stale_discards, from_host, roce_from_host, to_host, host_limited_packets;
+};
+
+struct pool {
+	u64 size, used;
+};
+
+/* Hosts come first, so that host n is node n. */
+struct node {
+	struct pool pools[2];
+	u8 lossy_pool; /* 0 when all classes share one */
+	u8 is_host;
+	u16 slow_fault;
+	struct nic_settings nic;
+	struct nic_counters count;
+	/* The one request that rxe is being timed on. */
+	u64 asked_at;
+	u32 asked_psn;
+	u16 asked_port;
+};
+
+struct group {
+	u16 size, ports[MAX_GROUP_PORTS];
+};
+
+/* A queue pair has two lanes, for its requests and its responses, as they have separate PSNs. */
+struct lane_key {
+	u16 from, to;
+	u32 qpn; /* the receiver's */
+	u32 responses;
+};
+
+struct lane_plan {
+	u16 flow;
+	u16 pinned[MAX_HOPS]; /* the port to leave by at each hop, or 0 */
+};
+
+struct lane_counters {
+	u64 sent_packets, sent_bytes, retransmitted_packets, timeouts, naks, cnps, buffer_drops;
+	u64 arrived_bytes; /* payload that reached the far NIC in order */
+	u64 window_stalls;
+};
+
+struct lane {
+	struct lane_key key;
+	struct lane_plan plan;
+	u16 route[MAX_HOPS]; /* the ports that its last packets left by */
+	struct fifo packets;
+	u32 next;
+	u16 port, request_lane;
+	u8 priority, dscp, scheduled, ask_next, has_data;
+	u32 first_psn, queued_psn, highest_psn, acked_psn, since_asked;
+	u64 next_send, asked_at, heard_at, last_sample;
+	union congestion_state congestion;
+	/* At the receiving NIC. */
+	u32 wire_psn, expected_psn;
+	u64 next_cnp;
+	struct lane_counters count;
+};
+
+enum fault_kind {
+	FAULT_LOSS = 1,
+	FAULT_BURST,
+	FAULT_DROP,
+	FAULT_MARK,
+	FAULT_CORRUPT,
+	FAULT_FEC,
+	FAULT_DOWN,
+	FAULT_MTU,
+	FAULT_PROGRAM,
+	FAULT_SLOW,
+	FAULT_STUCK,
+};
+
+struct fault {
+	u64 start, end; /* since the origin */
+	u64 random, hits;
+	u64 chance;             /* of a loss, the start of a burst, or an uncorrectable codeword */
+	u64 second_chance;      /* of the end of a burst, or a corrected codeword */
+	u64 period, down_time;  /* of a flapping link */
+	u64 rate, block;
+	u32 mtu, psn, transmission, seen;
+	u16 next, port, flow, first_lane;
+	u8 kind, interleave, bad;
+};
+
+enum change_kind { CHANGE_ROUTE = 1, CHANGE_FAULT_ON, CHANGE_FAULT_OFF };
+
+struct change {
+	u64 at; /* since the origin */
+	u16 kind, node, host, value;
+};
+
+struct lateness {
+	u64 count, total, worst;
+};
+
+struct engine {
+	/* Settings */
+	u64 epoch_ns, seed;
+	u64 lookahead; /* nothing that happens now can reach a host sooner than this */
+	u64 origin, stop_at, sample_interval;
+	u32 shift; /* log2 of the slow-down factor */
+	u32 port_count, change_count;
+	/* State */
+	u64 now; /* of the event in hand */
+	u64 horizon, crossing_since_ns;
+	u32 crossing, free_packets, packets_used, lanes_used, next_change, samples_taken;
+	u8 has_token, started, stopped;
+	/* What the event in hand sends: a packet's frame, or the token. */
+	u8 sending;
+	u32 send_packet;
+	union note send_note;
+	/* Counters */
+	u64 from_hosts, overflows, samples_lost, captures_lost;
+	struct lateness delivery, turnaround;
+};
+
+/*
+ * The kernel does not let a qdisc write to a frame that it takes out of a map, so the notes of frames that
+ * leave it go through this ring, in the same order, to `transmit`.
+ */
+struct outbox {
+	volatile u32 written, taken;
+	struct {
+		u32 frame;
+		union note note;
+	} slots[256]; /* well inside the kernel's backlog of 1000 */
+};
+
+struct engine engine;
+struct outbox outbox;
+struct node nodes[MAX_NODES];
+struct port ports[MAX_PORTS];
+struct packet packets[MAX_PACKETS];
+struct lane lanes[MAX_LANES];
+struct fault faults[MAX_FAULTS];
+struct change changes[MAX_CHANGES];
+struct group groups[MAX_GROUPS];
+u16 routes[MAX_NODES * MAX_NODES]; /* node * MAX_NODES + host gives a group */
+
+/* Unused types would be left out of the BTF that Python reads. */
+struct {
+	enum limits limits;
+	enum packet_flag packet_flag;
+	enum fault_kind fault_kind;
+	enum change_kind change_kind;
+	enum congestion_control congestion_control;
+	enum edit edit;
+} exported_enums;
+
+#define NODE(n) AT(nodes, n)
+#define PORT(n) AT(ports, n)
+#define PACKET(n) AT(packets, n)
+#define LANE(n) AT(lanes, n)
+#define FAULT(n) AT(faults, n)
+
+/* The only two places where the data path meets the kernel's clock. */
+INLINE u64 fabric_time(u64 kernel_ns)
+{
+	return (kernel_ns - engine.epoch_ns) * 1000 >> engine.shift;
+}
+
+INLINE u64 kernel_time(u64 time)
+{
+	return engine.epoch_ns + (time << engine.shift) / 1000 + 1;
+}
+
+INLINE u64 time_for(u64 bytes, u64 rate)
+{
+	return rate ? bytes * 8000000000 / rate : 0;
+}
+
+INLINE u64 wire_bytes(u32 length)
+{
+	return MAX(length, MIN_FRAME) + FRAME_OVERHEAD;
+}
+
+INLINE void note_lateness(struct lateness *lateness, u64 time)
+{
+	lateness->count++;
+	lateness->total += time;
+	lateness->worst = MAX(lateness->worst, time);
+}

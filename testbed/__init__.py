@@ -1,0 +1,31 @@
+"""Real RDMA programs on an eBPF leaf-spine fabric.
+
+The names in `__all__` are the public surface. Every module below is private.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from testbed.errors import InputError, MachineError, TestbedError
+
+if TYPE_CHECKING:
+    from testbed.experiment.run import run
+    from testbed.model.scenario import Scenario, load
+    from testbed.results.result import Result
+
+__all__ = ["InputError", "MachineError", "Result", "Scenario", "TestbedError", "load", "run"]
+__version__ = "0.1.0"
+
+# Imported on first use: the agent has none of their libraries.
+_HOMES = {
+    "Result": "results.result",
+    "Scenario": "model.scenario",
+    "load": "model.scenario",
+    "run": "experiment.run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'testbed' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"testbed.{_HOMES[name]}"), name)

@@ -1,0 +1,183 @@
+"""The `testbed` command. What only a run needs is imported late, so that bad input is refused quickly."""
+
+import signal
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import testbed
+from testbed.cli import terminal
+from testbed.errors import InputError, MachineError, TestbedError
+from testbed.model import scenario as scenarios
+from testbed.model import yaml_source
+
+
+class Engine(StrEnum):
+    auto = "auto"
+    guest = "guest"
+    native = "native"
+
+
+ScenarioArgument = Annotated[str, typer.Argument(metavar="SCENARIO", help="A file, or a name from `testbed list`.")]
+FolderOption = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="DIR", help="The run folder. Default: a new one in runs/.")
+]
+SeedOption = Annotated[int | None, typer.Option(metavar="N", help="Seeds losses, marks and ECMP.")]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in switch.pfc=false.")
+]
+EngineOption = Annotated[Engine, typer.Option(help="auto is the guest wherever QEMU is installed.")]
+ForceOption = Annotated[bool, typer.Option("--force", help="Replace an earlier run in the folder.")]
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(testbed.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Real RDMA traffic on an eBPF fabric with PFC, ECN and DCQCN.
+
+    Exit status: 0 as expected; 1 the run failed or is not valid; 2 bad input; 3 the machine lacks something.
+    """
+
+
+@app.command()
+def run(
+    scenario: ScenarioArgument,
+    output: FolderOption = None,
+    seed: SeedOption = None,
+    changes: SetOption = None,
+    engine: EngineOption = Engine.auto,
+    force: ForceOption = False,
+) -> None:
+    """Run a scenario, and check its expectations."""
+    loaded = _load(scenario, seed, changes)
+    with terminal.progress() as say:
+        result = testbed.run(loaded, output, engine=engine, overwrite=force, progress=say)
+    raise typer.Exit(_show(result))
+
+
+@app.command()
+def trace(
+    scenario: ScenarioArgument,
+    output: FolderOption = None,
+    seed: SeedOption = None,
+    changes: SetOption = None,
+    engine: EngineOption = Engine.auto,
+    force: ForceOption = False,
+) -> None:
+    """Run a scenario, and show rxe's NAKs, timeouts and retransmissions as they happen."""
+    loaded = _load(scenario, seed, changes)
+    from testbed.experiment.recorder import TraceEvent
+    from testbed.experiment.run import Run
+
+    def show(event: TraceEvent) -> None:
+        print(f"{event.time_us:12.3f} us  {event.host:<6} QP {event.qpn:<5} {event.kind:<10} PSN {event.psn}", flush=True)
+
+    with terminal.progress(animated=False) as say:
+        result = Run(loaded, engine, lambda text: None if text.startswith("running") else say(text), show).execute(
+            output, force
+        )
+    raise typer.Exit(_show(result))
+
+
+@app.command()
+def validate(
+    scenario: ScenarioArgument,
+    changes: SetOption = None,
+    resolved: Annotated[bool, typer.Option("--resolved", help="Print it with every default spelled out.")] = False,
+) -> None:
+    """Check a scenario without running it."""
+    loaded = _load(scenario, None, changes)
+    if resolved:
+        print(yaml_source.dump(loaded.to_dict()), end="")
+        return
+    checked = scenarios.checked(loaded)
+    counts = {
+        "hosts": len(checked.graph.hosts),
+        "switches": len(checked.graph.switches),
+        "flows": len(checked.document.flows),
+        "faults": len(checked.document.faults),
+        "expectations": len(checked.document.expect),
+    }
+    print(f"{scenario} is valid. " + ", ".join(f"{thing}: {count}" for thing, count in counts.items()))
+
+
+@app.command("list")
+def list_bundled() -> None:
+    """List the bundled scenarios."""
+    for name, path in scenarios.bundled().items():
+        written, _ = yaml_source.parse(yaml_source.read_text(path))
+        print(f"{name:<26} {written['description']}")
+
+
+@app.command()
+def doctor(engine: EngineOption = Engine.auto) -> None:
+    """Try a real transfer on each engine, and say what is missing."""
+    from testbed.cli.doctor import examine
+
+    raise typer.Exit(0 if examine(terminal.console(), engine) else MachineError.exit_status)
+
+
+@app.command()
+def setup() -> None:
+    """Build the guest image now, rather than on first use. This is the one step that needs root."""
+    from testbed.guest import session
+    from testbed.paths import cache_folder
+
+    with terminal.progress() as say:
+        session.prepare(say)
+    print(f"The guest is ready in {cache_folder()}")
+
+
+@app.command()
+def demo(engine: EngineOption = Engine.auto) -> None:
+    """Run a 3:1 incast through a small buffer, without PFC and with it."""
+    from testbed.cli.demo import present
+
+    raise typer.Exit(0 if present(terminal.console(), engine) else 1)
+
+
+def _load(source: str, seed: int | None, settings: list[str] | None) -> scenarios.Scenario:
+    loaded = scenarios.load(source, seed=seed, changes=dict(map(_parse_change, settings or [])))
+    for warning in loaded.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    return loaded
+
+
+def _parse_change(setting: str) -> tuple[str, Any]:
+    key, equals, text = setting.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"--set {setting}: write it as KEY=VALUE, like switch.buffer=1MB")
+    try:
+        return key.strip(), yaml_source.parse(text)[0]
+    except yaml_source.SourceError as error:
+        raise InputError(f"--set {key}: {error}") from None
+
+
+def _show(result: "testbed.Result") -> int:
+    from testbed.cli import summary
+
+    summary.show(terminal.console(), result)
+    return 0 if result.passed else 1
+
+
+def main() -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):  # unwind, as Ctrl-C does
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        app(prog_name="testbed")
+    except TestbedError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)

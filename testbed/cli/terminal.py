@@ -1,0 +1,46 @@
+"""Printing. Users' text is never read as markup."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.text import Text
+
+_LOG_INTERVAL_S = 5
+
+
+def console(stderr: bool = False) -> Console:
+    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not made.is_terminal:
+        made.width = 110
+    return made
+
+
+@contextmanager
+def progress(animated: bool = True) -> Iterator[Callable[[str], None]]:
+    """On a terminal, one line that changes. In a log, each new step, and a long one now and then."""
+    errors = console(stderr=True)
+    if errors.is_terminal and animated:
+        with errors.status("starting") as status:
+
+            def show(text: str) -> None:
+                status.update(Text(text))
+                if "sudo" in text:  # its prompt needs the line
+                    status.stop()
+                    errors.print(text)
+                else:
+                    status.start()
+
+            yield show
+        return
+    last_step, last_time = "", 0.0
+
+    def log(text: str) -> None:
+        nonlocal last_step, last_time
+        step = "running" if text.startswith("running") else text
+        if step != last_step or (text != step and time.monotonic() - last_time > _LOG_INTERVAL_S):
+            errors.print(f"... {text}", style="dim", soft_wrap=True)
+            last_step, last_time = step, time.monotonic()
+
+    yield log

@@ -1,0 +1,103 @@
+"""The few calls into libbpf that the data path needs."""
+
+import ctypes
+import functools
+import os
+import struct
+from ctypes import c_char_p, c_int, c_void_p
+from pathlib import Path
+from typing import Any
+
+from testbed.errors import MachineError
+
+_TCX_INGRESS = 46
+_BEFORE_OTHERS = 1 << 3
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "bpf_object__open_file": (c_void_p, c_char_p, c_void_p),
+    "bpf_object__load": (c_int, c_void_p),
+    "bpf_object__btf": (c_void_p, c_void_p),
+    "bpf_object__find_map_by_name": (c_void_p, c_void_p, c_char_p),
+    "bpf_object__find_program_by_name": (c_void_p, c_void_p, c_char_p),
+    "bpf_map__fd": (c_int, c_void_p),
+    "bpf_map__max_entries": (c_int, c_void_p),
+    "bpf_map__value_size": (c_int, c_void_p),
+    "bpf_map__initial_value": (c_void_p, c_void_p, c_void_p),
+    "bpf_map__attach_struct_ops": (c_void_p, c_void_p),
+    "bpf_map_update_elem": (c_int, c_int, c_char_p, c_char_p, ctypes.c_uint64),
+    "bpf_program__fd": (c_int, c_void_p),
+    "bpf_link_create": (c_int, c_int, c_int, c_int, c_char_p),
+    "btf__raw_data": (c_void_p, c_void_p, c_void_p),
+    "btf__load_vmlinux_btf": (c_void_p,),
+    "btf__load_module_btf": (c_void_p, c_char_p, c_void_p),
+    "btf__find_by_name_kind": (c_int, c_void_p, c_char_p, c_int),
+    "btf__type_by_id": (c_void_p, c_void_p, c_int),
+    "btf__name_by_offset": (c_char_p, c_void_p, c_int),
+}
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    library = ctypes.CDLL("libbpf.so.1", use_errno=True)
+    for name, (result, *arguments) in _SIGNATURES.items():
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+def call(name: str, *arguments: Any) -> Any:
+    result = getattr(_library(), name)(*arguments)
+    if result is None or (_SIGNATURES[name][0] is c_int and result < 0):
+        raise MachineError(f"libbpf's {name} failed: {os.strerror(ctypes.get_errno())}")
+    return result
+
+
+def attach_ingress(program_fd: int, ifindex: int) -> int:
+    """Attach a tc program ahead of any others, for as long as the returned descriptor is open."""
+    options = struct.pack("=QI4x", 16, _BEFORE_OTHERS)
+    return int(call("bpf_link_create", program_fd, ifindex, _TCX_INGRESS, options))
+
+
+def module_offsets(module: str, paths: list[str]) -> list[int]:
+    """Byte offsets of members of a kernel module's structs, each given as "struct.member.member"."""
+    btf = call("btf__load_module_btf", module.encode(), call("btf__load_vmlinux_btf"))
+    offsets = []
+    for path in paths:
+        name, *members = path.encode().split(b".")
+        kind, total = call("btf__find_by_name_kind", btf, name, 4), 0
+        for member in members:
+            address = call("btf__type_by_id", btf, kind)
+            count = struct.unpack("=3I", ctypes.string_at(address, 12))[1] & 0xFFFF
+            fields = struct.iter_unpack("=3I", ctypes.string_at(address + 12, 12 * count))
+            named = {call("btf__name_by_offset", btf, at): (inner, bits) for at, inner, bits in fields}
+            if member not in named:
+                raise MachineError(f"this kernel's {module} has no {path}")
+            kind, bits = named[member]
+            total += (bits & 0xFFFFFF) // 8
+        offsets.append(total)
+    return offsets
+
+
+class Object:
+    def __init__(self, path: Path, qdisc_map: str, qdisc_name: str) -> None:
+        self._object = call("bpf_object__open_file", bytes(path), None)
+        size = ctypes.c_size_t()
+        operations = call("bpf_map__initial_value", self._map(qdisc_map), ctypes.byref(size))
+        ctypes.memmove(operations, struct.pack("16s", qdisc_name.encode()), 16)
+        call("bpf_object__load", self._object)
+        call("bpf_map__attach_struct_ops", self._map(qdisc_map))
+
+    def btf(self) -> bytes:
+        size = ctypes.c_uint32()
+        address = call("btf__raw_data", call("bpf_object__btf", self._object), ctypes.byref(size))
+        return ctypes.string_at(address, size.value)
+
+    def map_property(self, name: str, which: str) -> int:
+        """`which` is fd, max_entries or value_size."""
+        return int(call(f"bpf_map__{which}", self._map(name)))
+
+    def program_fd(self, name: str) -> int:
+        program = call("bpf_object__find_program_by_name", self._object, name.encode())
+        return int(call("bpf_program__fd", program))
+
+    def _map(self, name: str) -> int:
+        return int(call("bpf_object__find_map_by_name", self._object, name.encode()))

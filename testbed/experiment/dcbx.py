@@ -1,0 +1,91 @@
+"""DCBX: neighbours tell each other their PFC, ETS and priority maps in LLDP, before traffic starts."""
+
+from dataclasses import dataclass
+
+from testbed.model import lldp
+from testbed.model.graph import Graph, Port
+from testbed.model.lldp import Advertisement
+from testbed.model.settings import NicPort
+from testbed.system.agent_link import AgentLink
+from testbed.system.channel import Message
+
+_FEATURES = {"pfc": "lossless", "ets": "weights", "priority map": "priority_of"}
+
+
+@dataclass
+class Negotiation:
+    settings: dict[str, NicPort]
+    # For each port that heard its neighbour: what it adopted, and where they still differ.
+    report: Message
+
+
+def negotiate(link: AgentLink, graph: Graph, configured: dict[str, NicPort]) -> Negotiation:
+    settings = dict(configured)
+    speakers = [port for name, port in graph.ports.items() if settings[name].dcbx != "off"]
+    adopted: dict[str, list[str]] = {}
+    for name, heard in _exchange(link, graph, speakers, settings).items():
+        if settings[name].dcbx == "willing" and not heard.willing:
+            adopted[name] = _differences(advertisement(settings[name]), heard)
+            settings[name] = _adopt(settings[name], heard)
+    report = {}
+    for name, heard in _exchange(link, graph, speakers, settings).items():
+        own = advertisement(settings[name])
+        report[name] = {
+            "adopted": adopted.get(name, []),
+            "mismatched": _differences(own, heard),
+            "lossless": own.lossless,
+        }
+    return Negotiation(settings, report)
+
+
+def advertisement(settings: NicPort) -> Advertisement:
+    return Advertisement(
+        settings.dcbx == "willing", settings.lossless, _whole_percentages(settings.weights()), settings.priority_of
+    )
+
+
+def _exchange(
+    link: AgentLink, graph: Graph, speakers: list[Port], settings: dict[str, NicPort]
+) -> dict[str, Advertisement]:
+    """What each speaker hears."""
+    frames = {
+        str(port.number): lldp.encode(
+            graph.mac(port),
+            port.node,
+            port.name,
+            advertisement(settings[port.name]),
+        )
+        for port in speakers
+    }
+    received = link.call("exchange_lldp", **frames)
+    return {port.name: lldp.decode(received[str(port.number)]) for port in speakers if str(port.number) in received}
+
+
+def _differences(own: Advertisement, heard: Advertisement) -> list[str]:
+    return [feature for feature, field in _FEATURES.items() if getattr(own, field) != getattr(heard, field)]
+
+
+def _adopt(settings: NicPort, heard: Advertisement) -> NicPort:
+    return NicPort.model_validate(
+        {
+            "dcbx": settings.dcbx,
+            "pfc": {"priorities": heard.lossless},
+            "dscp_map": dict(enumerate(heard.priority_of)),
+            "classes": {
+                priority: {"strict": weight is None, "weight": weight or None}
+                for priority, weight in enumerate(heard.weights)
+            },
+        }
+    )
+
+
+def _whole_percentages(weights: list[float | None]) -> list[int | None]:
+    """The TLV takes whole numbers that add up to 100."""
+    total = sum(weight or 0 for weight in weights) or 1
+    whole: list[int | None] = []
+    exact_so_far, given = 0.0, 0
+    for weight in weights:
+        exact_so_far += (weight or 0) * 100 / total
+        whole.append(None if weight is None else round(exact_so_far) - given)
+        given = round(exact_so_far)
+    return whole

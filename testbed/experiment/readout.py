@@ -1,0 +1,134 @@
+"""The data path's tables after a run, as the sections of result.json."""
+
+import ctypes
+from collections import Counter, defaultdict
+from typing import Any
+
+from testbed.datapath.btf import Layout, as_dict
+from testbed.experiment import fault_tables
+from testbed.model import result_keys
+from testbed.model.checked import Checked
+from testbed.model.clock import US, Clock
+from testbed.model.flows import Flow
+from testbed.system.channel import Message
+
+_TABLES = {"nodes": "node", "ports": "port", "lanes": "lane", "packets": "packet", "faults": "fault"}
+
+
+def microseconds(time: float) -> float:
+    return round(time / US, 3)
+
+
+class Readout:
+    def __init__(self, scenario: Checked, layout: Layout, clock: Clock, state: Message) -> None:
+        self.scenario, self.graph = scenario, scenario.graph
+        self._clock, self._state = clock, state
+        tables = {}
+        for name, struct in _TABLES.items():
+            row = layout.struct(struct)
+            tables[name] = (row * (len(state[name]) // ctypes.sizeof(row))).from_buffer_copy(state[name])
+        self.nodes, self.ports, self._faults = tables["nodes"], tables["ports"], tables["faults"]
+        self.engine = layout.struct("engine").from_buffer_copy(state["engine"])
+        self.duration: int = self.engine.now - self.engine.origin
+        self.rxe: dict[str, dict[str, int]] = state["rxe"]
+        self.kernel_warnings: list[str] = state["kernel_warnings"]
+        in_use, pause = layout.constants["IN_USE"], layout.constants["PAUSE"]
+        self.held = [packet for packet in tables["packets"] if packet.flags & (in_use | pause) == in_use]
+        self._names = {port.number: port.name for port in self.graph.ports.values()}
+        self._names |= {self.graph.bus_number(host): host for host in self.graph.hosts}
+        self._lanes_of: dict[int, list[Any]] = defaultdict(list)
+        for lane in tables["lanes"][1:]:
+            self._lanes_of[lane.plan.flow].append(lane)
+
+    def port_section(self) -> Message:
+        section = {}
+        for name, port in self.graph.ports.items():
+            row = self.ports[port.number]
+            counters: Message = as_dict(row.count)
+            still_paused = self.engine.now - row.paused_since if row.paused else 0
+            counters["paused_us"] = microseconds(row.count.paused_time + still_paused)
+            section[name] = {key: counters[key] for key in result_keys.PORT}
+        return section
+
+    def queue_section(self) -> Message:
+        """Only the priorities that a port used."""
+        waiting: dict[tuple[int, int], Counter[str]] = defaultdict(Counter)
+        for packet in self.held:
+            if packet.out_port and packet.in_port:
+                waiting[packet.out_port, packet.priority][self._names[packet.in_port]] += packet.length
+        section: Message = {}
+        for name, port in self.graph.ports.items():
+            row, section[name] = self.ports[port.number], {}
+            for priority, (egress, ingress) in enumerate(zip(row.egress, row.ingress, strict=True)):
+                counters: Message = as_dict(egress.count) | as_dict(ingress.count)
+                if not any(counters.values()):
+                    continue
+                still_paused = self.engine.now - egress.pause_changed if row.paused >> priority & 1 else 0
+                lossless = bool(row.set.lossless >> priority & 1)
+                counters |= {
+                    "paused_us": microseconds(egress.count.paused_time + still_paused),
+                    "paused_at_end_us": microseconds(still_paused),
+                    "held_at_end": dict(sorted(waiting[port.number, priority].items())),
+                    "lossless": lossless,
+                    "headroom_bytes": row.set.headroom * lossless,
+                    "paused_because_of": self._names.get(ingress.blamed_port),
+                }
+                section[name][str(priority)] = {key: counters[key] for key in result_keys.QUEUE}
+        return section
+
+    def host_section(self) -> Message:
+        section = {}
+        for host in self.graph.hosts:
+            rxe = self.rxe[host]
+            counters = as_dict(self.nodes[self.graph.node_numbers[host]].count) | {
+                "no_route_drops": self.ports[self.graph.bus_number(host)].count.no_route_drops,
+                "out_of_sequence": rxe["out_of_seq_request"],
+                "packet_seq_err": rxe["rcvd_seq_err"],
+            }
+            section[host] = {key: counters[key] for key in result_keys.NIC} | rxe
+        return section
+
+    def fault_section(self) -> list[Message]:
+        faults, maps = self.scenario.document.faults, dict(self._state["maps"])
+        hits: Counter[int] = Counter()
+        for number, (index, _, _) in enumerate(fault_tables.rows(self.scenario), 1):
+            hits[index] += self._faults[number].hits
+        return [
+            {"kind": fault.kind, "at": fault.target, "hits": hits[index]}
+            | ({"maps": maps[index]} if index in maps else {})
+            for index, fault in enumerate(faults)
+        ]
+
+    def flow_section(self, outcomes: dict[int, Message]) -> list[Message]:
+        flows = enumerate(self.scenario.document.flows, 1)
+        return [self._flow(flow, self._lanes_of[number], outcomes.get(number)) for number, flow in flows]
+
+    def _flow(self, flow: Flow, lanes: list[Any], outcome: Message | None) -> Message:
+        source = self.graph.node_numbers[flow.source]
+        data = [lane for lane in lanes if getattr(lane.key, "from") == source and lane.has_data]
+        totals: Counter[str] = Counter()
+        for lane in lanes:
+            totals.update(as_dict(lane.count))
+        end = self._clock.fabric_time(outcome["end_ns"] - self.engine.epoch_ns) if outcome else 0
+        ended = outcome is not None and end - self.engine.origin <= self.scenario.limit
+        elapsed = max(1, (end - self.engine.origin if ended else self.duration) - flow.start)
+        status = "stalled" if not outcome or not ended else "failed" if outcome["problem"] else "ok"
+        arrived = sum(lane.count.arrived_bytes for lane in data)
+        delivered = flow.bytes if status == "ok" else min(flow.bytes, arrived)
+        described: Message = {"name": flow.name, "from": flow.source, "to": flow.target, "status": status}
+        if outcome and status == "failed":
+            described["error"] = outcome["problem"]
+        described |= {"bytes": flow.bytes, "delivered_bytes": delivered}
+        if status == "ok":
+            described["fct_us"] = microseconds(elapsed)
+        reported = outcome.get("reported_gbps") if outcome and status == "ok" else None
+        paths = {tuple(self._names[port] for port in lane.route if port) for lane in data}
+        return described | {
+            "goodput_gbps": round(reported or delivered * 8000 / elapsed, 3),
+            "sent_packets": sum(lane.count.sent_packets for lane in data),
+            "retransmitted_packets": totals["retransmitted_packets"],
+            "dropped_packets": totals["buffer_drops"],
+            **{key: totals[key] for key in ("naks", "timeouts", "cnps", "window_stalls")},
+            "dscp": data[0].dscp if data else flow.dscp,
+            "paths": [list(path) for path in sorted(paths)],
+        }

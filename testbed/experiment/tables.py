@@ -1,0 +1,203 @@
+"""A scenario, as the tables of bpf/state.h and the jobs of the agent."""
+
+import ctypes
+import hashlib
+from typing import Any
+
+from testbed.datapath.btf import Layout, assign
+from testbed.experiment import fault_tables
+from testbed.model.checked import Checked
+from testbed.model.clock import NEVER, Clock
+from testbed.model.flows import Flow
+from testbed.model.graph import Graph, Port, Routes
+from testbed.model.settings import Dcqcn, NicPort, SwitchPort
+from testbed.system.channel import Message
+
+DCQCN_ONE = 1 << 30
+NIC_BUFFER_BYTES = 256_000  # beyond headroom
+NIC_XOFF_BYTES, NIC_XON_BYTES = 64_000, 48_000
+_LEAST_WEIGHT = 0.01
+
+
+def shape(graph: Graph) -> Message:
+    """All that the namespaces and veths depend on. Scenarios with the same shape share a snapshot."""
+    ports = list(graph.ports.values())
+    return {
+        "hosts": [(host, graph.bus_number(host)) for host in graph.hosts],
+        "switches": graph.switches,
+        "links": [(a.node, a.number, b.node, b.number) for a, b in zip(ports[::2], ports[1::2], strict=True)],
+        "mtu": graph.ip_mtu,
+    }
+
+
+def flow_job(scenario: Checked, clock: Clock, number: int, flow: Flow) -> Message:
+    graph = scenario.graph
+    nic = scenario.hardware.nics[flow.target if flow.verb == "read" else flow.source]
+    pinned = [] if flow.path is None else flow.ports(graph)
+    return {
+        "number": number,
+        "program": flow.program,
+        "from": flow.source,
+        "to": flow.target,
+        "verb": flow.verb,
+        "streams": flow.streams(),
+        "message": flow.request_bytes(graph.mtu),
+        "depth": flow.depth(graph.mtu),
+        "start_ns": clock.kernel_span_ns(flow.start),
+        "mtu": graph.mtu,
+        "tos": flow.dscp << 2,
+        "timeout_code": clock.timeout_code(nic.timeout),
+        "retries": nic.retries,
+        "ports_out": [port.number for port in pinned],
+        "ports_back": [graph.ports[port.far_end].number for port in reversed(pinned)],
+    }
+
+
+def headroom(graph: Graph, port: Port, settings: NicPort) -> int:
+    given = settings.pfc.headroom if isinstance(settings, SwitchPort) and settings.pfc else None
+    return graph.automatic_headroom(port) if given is None else given
+
+
+def dcqcn_settings(dcqcn: Dcqcn) -> dict[str, int]:
+    times_and_counts = ("alpha_period", "increase_period", "byte_counter", "fast_steps", "cut_period")
+    return {
+        "g": round(dcqcn.g * DCQCN_ONE),
+        **{name: getattr(dcqcn, name) for name in times_and_counts},
+        **{name: getattr(dcqcn, name) // 1000 for name in ("additive_step", "hyper_step", "min_rate")},
+    }
+
+
+class Tables:
+    def __init__(self, scenario: Checked, layout: Layout, clock: Clock, port_settings: dict[str, NicPort]) -> None:
+        self.scenario, self.graph, self.constants = scenario, scenario.graph, layout.constants
+        self._layout, self._clock = layout, clock
+        graph = scenario.graph
+        self.nodes = self.table("node", len(graph.node_numbers) + 1)
+        self.ports = self.table("port", len(graph.ports) + len(graph.hosts) + 1)
+        self._groups: dict[tuple[int, ...], int] = {(): 0}
+        self._fill_nodes()
+        for port in graph.ports.values():
+            self._fill_port(port, port_settings[port.name])
+        self._routes = (ctypes.c_uint16 * (len(self.nodes) * self.constants["MAX_NODES"]))()
+        for (node, host), group in self._numbered(graph.routes).items():
+            self._routes[node * self.constants["MAX_NODES"] + host] = group
+        self.faults = self.table("fault", len(fault_tables.rows(scenario)) + 1)
+        changes = fault_tables.fill(scenario, self.faults, self.ports, self.constants, self.seed_for)
+        self._changes = sorted([*changes, *self._route_changes()], key=lambda change: change[0])
+
+    def table(self, struct: str, rows: int) -> Any:
+        return (self._layout.struct(struct) * rows)()
+
+    def seed_for(self, purpose: str) -> int:
+        """Each use of chance has its own stream, so that adding one leaves the others as they were."""
+        text = f"{self.scenario.document.seed} {purpose}"
+        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])
+
+    def as_bytes(self) -> dict[str, bytes]:
+        groups = self.table("group", len(self._groups))
+        for ports, number in self._groups.items():
+            groups[number].size = len(ports)
+            groups[number].ports[: len(ports)] = ports
+        change = self._layout.struct("change")
+        host_ports = [port for host in self.graph.hosts for port in self.graph.ports_of(host)]
+        engine = self._layout.struct("engine")(
+            seed=self.seed_for("ecmp"),
+            shift=self._clock.shift,
+            lookahead=min((port.delay for port in host_ports), default=0),
+            origin=NEVER,
+            stop_at=NEVER,
+            sample_interval=self.scenario.sample,
+            port_count=len(self.graph.ports),
+            change_count=len(self._changes),
+        )
+        return {
+            "nodes": bytes(self.nodes),
+            "ports": bytes(self.ports),
+            "routes": bytes(self._routes),
+            "groups": bytes(groups),
+            "faults": bytes(self.faults),
+            "changes": b"".join(bytes(change(*each)) for each in self._changes),
+            "engine": bytes(engine),
+        }
+
+    def _fill_nodes(self) -> None:
+        for name, switch in self.scenario.hardware.switches.items():
+            node = self.nodes[self.graph.node_numbers[name]]
+            node.pools[0].size = switch.lossless_pool
+            if switch.pools:
+                node.lossy_pool, node.pools[1].size = 1, switch.pools.lossy
+        for name, nic in self.scenario.hardware.nics.items():
+            number, bus = self.graph.node_numbers[name], self.graph.bus_number(name)
+            node, timeout = self.nodes[number], self._clock.timeout_in_effect(nic.timeout)
+            node.is_host, node.pools[0].size = True, NIC_BUFFER_BYTES
+            assign(
+                node.nic,
+                bus=bus,
+                timeout=timeout,
+                ack_every=nic.ack_every,
+                ack_interval=timeout // 8,
+                ecn_capable=nic.ecn_capable,
+                cnp_interval=nic.dcqcn.cnp_interval,
+                congestion_control=self.constants[f"CONGESTION_{nic.congestion_control}"],
+            )
+            assign(node.nic.congestion.dcqcn, **dcqcn_settings(nic.dcqcn))
+            assign(self.ports[bus].set, node=number, is_bus=True, priority_of=tuple(nic.priority_of))
+            for each in self.ports[bus].set.classes:
+                assign(each, alpha=self.constants["ALPHA_ONE"], cost=1)
+
+    def _fill_port(self, port: Port, settings: NicPort) -> None:
+        row, node = self.ports[port.number], self.graph.node_numbers[port.node]
+        row.random = self.seed_for(f"ecn {port.name}")
+        mac = self.graph.mac(port)
+        ctypes.memmove(row.set.mac, mac, len(mac))
+        assign(
+            row.set,
+            node=node,
+            peer=self.graph.ports[port.far_end].number,
+            rate=port.rate // 1000,
+            delay=port.delay,
+            lossless=sum(1 << priority for priority in settings.lossless),
+            headroom=headroom(self.graph, port, settings),
+            priority_of=tuple(settings.priority_of),
+            captured=port.name in self.scenario.document.capture,
+        )
+        lossless_alpha = None
+        if not isinstance(settings, SwitchPort):
+            assign(row.set, xoff=NIC_XOFF_BYTES, xon=NIC_XON_BYTES, quanta=0xFFFF)
+        else:
+            lossless_alpha = settings.pfc and settings.pfc.alpha
+            self._fill_switch_port(row.set, settings)
+        for (priority, each), weight in zip(settings.classes.items(), settings.weights(), strict=True):
+            alpha = each.alpha or (priority in settings.lossless and lossless_alpha) or 1
+            assign(
+                row.set.classes[priority],
+                reserve=each.reserve,
+                alpha=round(alpha * self.constants["ALPHA_ONE"]),
+                cost=0 if weight is None else round(10_000 / max(weight, _LEAST_WEIGHT)),
+            )
+
+    def _fill_switch_port(self, row: Any, settings: SwitchPort) -> None:
+        if pfc := settings.pfc:
+            resume_offset = 2 * self.graph.largest_frame
+            assign(row, xoff=pfc.xoff or 0, xon=pfc.xon if pfc.xoff else resume_offset, quanta=pfc.quanta)
+        if ecn := settings.ecn:
+            assign(row, ecn=True, kmin=ecn.kmin, kmax=ecn.kmax, pmax=round(ecn.pmax * fault_tables.CERTAIN))
+        if dog := settings.watchdog:
+            assign(row, detect=dog.detect, restore=dog.restore, storm_forwards=dog.action == "forward")
+
+    def _numbered(self, routes: Routes) -> dict[tuple[int, int], int]:
+        numbers, numbered = self.graph.node_numbers, {}
+        for (node, host), peers in routes.items():
+            ports = tuple(self.graph.ports[f"{node}:{peer}"].number for peer in peers)
+            numbered[numbers[node], numbers[host]] = self._groups.setdefault(ports, len(self._groups))
+        return numbered
+
+    def _route_changes(self) -> list[tuple[int, ...]]:
+        changes: list[tuple[int, ...]] = []
+        before = self._numbered(self.graph.routes)
+        for time, routes in self.scenario.route_history:
+            after = self._numbered(routes)
+            moved = [key for key in sorted(before | after) if before.get(key) != after.get(key)]
+            changes += [(time, self.constants["CHANGE_ROUTE"], *key, after.get(key, 0)) for key in moved]
+            before = after
+        return changes

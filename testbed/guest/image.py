@@ -1,0 +1,110 @@
+"""The guest image: a Debian system, and the kit's C programs compiled for it. Only this needs root."""
+
+import os
+import platform
+import shutil
+import subprocess
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from testbed.errors import MachineError
+from testbed.paths import DATA, cache_folder
+from testbed.system import cache, programs
+from testbed.system.processes import SYSTEM_PATH, Reader
+
+_SCRIPTS = Path(__file__).parent / "scripts"
+_SYSTEM_SCRIPTS = ("build-system.sh", "initrd-init.sh", "init.sh")
+_BUILD_SILENCE_S = 1800
+_PASSED_ON = ("http_proxy", "https_proxy", "no_proxy")
+_NEEDED = {
+    "debootstrap": "/usr/sbin/debootstrap",
+    "e2fsprogs": "/sbin/mkfs.ext4",
+    "debian-archive-keyring": "/usr/share/keyrings/debian-archive-keyring.gpg",
+}
+
+
+@dataclass(frozen=True)
+class Image:
+    system: Path
+    programs: Path
+
+    def package_versions(self) -> dict[str, str]:
+        lines = (self.system / "packages.txt").read_text().splitlines()
+        return {name.partition(":")[0]: version for name, version in map(str.split, lines)}
+
+
+def packages() -> list[str]:
+    lines = (DATA / "playbooks" / "packages.txt").read_text().splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def is_built() -> bool:
+    return cache.entry("systems", _system_key()).is_dir() and cache.entry("programs", _programs_key()).is_dir()
+
+
+def build_obstacle() -> str | None:
+    """What keeps this machine from building the image, with the next command."""
+    if platform.machine() != "x86_64":
+        return f"the guest image can be built only on x86_64, and this is {platform.machine()}"
+    if missing := " ".join(package for package, file in _NEEDED.items() if not Path(file).exists()):
+        return f"building the guest image needs {missing}. Next: sudo apt-get install {missing}"
+    if os.geteuid() and not shutil.which("sudo"):
+        return (
+            "building the guest image needs root, and there is no sudo. Next, as root: "
+            f"TESTBED_CACHE={cache_folder()} testbed setup, then chown -R that folder to this account"
+        )
+    return None
+
+
+def ensure(say: Callable[[str], None]) -> Image:
+    def build_system(folder: Path) -> None:
+        mirror = os.environ.get("TESTBED_DEBIAN_MIRROR", "")
+        _run_as_root("build-system.sh", [str(folder), mirror, *packages()], say)
+
+    def build_programs(folder: Path) -> None:
+        programs.write_sources(folder / "sources")
+        _run_as_root("build-programs.sh", [str(folder), str(system / "root.img")], say)
+
+    system = cache.cached("systems", _system_key(), build_system, say)
+    return Image(system, cache.cached("programs", _programs_key(), build_programs, say) / "programs")
+
+
+def _system_key() -> str:
+    return cache.digest(*packages(), *((_SCRIPTS / name).read_bytes() for name in _SYSTEM_SCRIPTS))
+
+
+def _programs_key() -> str:
+    return cache.digest(_system_key(), programs.digest(), (_SCRIPTS / "build-programs.sh").read_bytes())
+
+
+def _run_as_root(script: str, arguments: list[str], say: Callable[[str], None]) -> None:
+    if obstacle := build_obstacle():
+        raise MachineError(obstacle)
+    if os.geteuid():
+        say("building the guest image needs root, once: asking sudo")
+    command = [
+        *(["sudo"] if os.geteuid() else []),
+        *("env", "-i", f"PATH={SYSTEM_PATH}"),
+        *(f"{name}={os.environ[name]}" for name in _PASSED_ON if name in os.environ),
+        *("unshare", "--mount", "--propagation", "private", "--pid", "--fork", "--mount-proc"),
+        *("sh", str(_SCRIPTS / "supervise.sh"), str(_SCRIPTS / script), *arguments),
+    ]
+    log_path = cache_folder() / "build.log"
+    pipe = subprocess.PIPE
+    with (
+        log_path.open("w", buffering=1) as log,
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT) as build,
+    ):
+        assert build.stdout
+        output = Reader(build.stdout)
+        with suppress(EOFError, TimeoutError):  # leaving the block closes stdin, which ends the build
+            while True:
+                line = output.line(_BUILD_SILENCE_S)
+                print(line, file=log)
+                if line.startswith("== "):
+                    say(f"building the guest image: {line[3:]}")
+    if build.returncode:
+        last_words = "\n  ".join(log_path.read_text().splitlines()[-12:])
+        raise MachineError(f"building the guest image failed. The log is {log_path}\n  {last_words}")

@@ -1,0 +1,63 @@
+"""The first Python in the guest. It is sent as text, so it imports nothing of the kit.
+
+Host and guest take turns at one window of shared memory. The guest ends its turn by writing to QEMU's
+pvpanic port, which freezes it at that very instruction. So the host's pace never shows in the guest, and
+a guest that waits for the host uses no CPU.
+
+The window starts with a header: how many bytes follow, and whether more pieces do.
+"""
+
+import importlib
+import io
+import mmap
+import os
+import struct
+import subprocess
+import sys
+import tarfile
+
+HEADER = struct.Struct("<QQ")
+KIT = "/opt/kit"
+_PVPANIC_PORT = 0x505
+
+
+class Mailbox:
+    def __init__(self, window: mmap.mmap) -> None:
+        self._window = window
+        self._ports = os.open("/dev/port", os.O_WRONLY)
+
+    def send(self, data: bytes) -> None:
+        room = len(self._window) - HEADER.size
+        for start in range(0, len(data), room):
+            piece = data[start : start + room]
+            HEADER.pack_into(self._window, 0, len(piece), start + room < len(data))
+            self._window[HEADER.size : HEADER.size + len(piece)] = piece
+            self._yield_to_host()
+
+    def receive(self) -> bytes:
+        pieces, more = [], True
+        while more:
+            HEADER.pack_into(self._window, 0, 0, False)  # an empty turn asks for input
+            self._yield_to_host()
+            size, more = HEADER.unpack_from(self._window)
+            pieces.append(self._window[HEADER.size : HEADER.size + size])
+        return b"".join(pieces)
+
+    def _yield_to_host(self) -> None:
+        os.pwrite(self._ports, b"\1", _PVPANIC_PORT)
+
+
+def main(window: mmap.mmap) -> None:
+    # Slow under emulation, and the same for every version of the kit: done before the first snapshot.
+    subprocess.run(["modprobe", "-a", "rdma_rxe", "rdma_ucm", "veth"], check=True)
+    for library in ("mininet.net", "pyroute2"):
+        importlib.import_module(library)
+    mailbox = Mailbox(window)
+    with tarfile.open(fileobj=io.BytesIO(mailbox.receive())) as archive:
+        archive.extractall(KIT, filter="data")
+    sys.path.insert(0, KIT)
+    importlib.import_module("testbed.agent.main").serve_guest(mailbox, f"{KIT}/programs")
+
+
+if __name__ == "__main__":
+    main(globals()["window"])

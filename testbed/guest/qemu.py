@@ -1,0 +1,195 @@
+"""One QEMU process: boot or restore it, trade messages with it, save it."""
+
+import functools
+import mmap
+import os
+import shutil
+import socket
+import subprocess
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from testbed.errors import MachineError
+from testbed.guest import loader
+from testbed.guest.qmp import Monitor, QmpError
+from testbed.system.processes import silence_deadline_s
+
+QEMU = "qemu-system-x86_64"
+_WINDOW_BYTES = 16 << 20  # init.sh finds the window by this size
+_KERNEL_OPTIONS = (
+    "console=ttyS0 loglevel=3 panic=-1 oops=panic mitigations=off nokaslr init_on_alloc=0 audit=0 "
+    "tsc=reliable nowatchdog psi=0 cgroup_disable=memory lsm=capability hardened_usercopy=off "
+    "randomize_kstack_offset=off cryptomgr.notests no_timer_check iomem=relaxed NO_COLOR=1"
+)
+
+
+class SnapshotError(MachineError):
+    """QEMU cannot load a snapshot."""
+
+
+@dataclass(frozen=True)
+class Hardware:
+    system: Path
+    memory_mib: int = 1024
+    # More than 0 gives that many CPUs on the wall clock, as a native host has.
+    real_time_cpus: int = 0
+
+    def arguments(self) -> list[str]:
+        root = self.system / "root.img"
+        clock = ["-smp", str(self.real_time_cpus)] if self.real_time_cpus else ["-icount", "0,sleep=off"]
+        return [
+            *("-nodefaults", "-no-user-config", "-display", "none", "-no-reboot", "-action", "panic=pause"),
+            *("-machine", "pc,nvdimm=on,hpet=off", "-accel", "tcg", "-cpu", "qemu64,+rdrand", *clock),
+            *("-m", f"{self.memory_mib}M,slots=2,maxmem={self.memory_mib + 8192}M"),
+            *("-rtc", "base=2026-01-01,clock=vm", "-seed", "1"),
+            *("-kernel", str(self.system / "vmlinuz"), "-initrd", str(self.system / "initrd")),
+            *("-append", _KERNEL_OPTIONS, "-object"),
+            f"memory-backend-file,id=root,mem-path={str(root).replace(',', ',,')},"
+            f"size={root.stat().st_size},share=on,readonly=on",
+            *("-device", "nvdimm,memdev=root,unarmed=on", "-device", "pvpanic"),
+            *("-device", "nvdimm,memdev=window"),
+        ]
+
+
+@functools.cache
+def version() -> str:
+    if not shutil.which(QEMU):
+        raise MachineError(f"{QEMU} is not installed. Next: sudo apt-get install qemu-system-x86")
+    printed = subprocess.run([QEMU, "--version"], capture_output=True, text=True, timeout=60).stdout
+    return printed.partition("\n")[0].removeprefix("QEMU emulator version ")
+
+
+class Guest:
+    """A guest is frozen, asking for input, whenever none of its methods is running."""
+
+    def __init__(self, hardware: Hardware, console: Path, snapshot: Path | None = None) -> None:
+        self._console = console
+        self._undo = ExitStack()
+        try:
+            self._launch(hardware, incoming=snapshot is not None)
+            if snapshot:
+                self._restore(snapshot)
+            else:
+                self._window.write(Path(loader.__file__).read_bytes())
+                self._take_turn()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._undo.close()
+
+    def send(self, data: bytes) -> None:
+        room = _WINDOW_BYTES - loader.HEADER.size
+        for start in range(0, len(data), room):
+            if start:
+                self._take_turn()
+            piece = data[start : start + room]
+            loader.HEADER.pack_into(self._window, 0, len(piece), start + room < len(data))
+            self._window[loader.HEADER.size : loader.HEADER.size + len(piece)] = piece
+
+    def replies(self) -> Iterator[bytes]:
+        """Run the guest and yield what it says, until it asks for input again."""
+        pieces = []
+        while True:
+            self._take_turn()
+            size, more = loader.HEADER.unpack_from(self._window)
+            if not size:
+                return
+            pieces.append(self._window[loader.HEADER.size : loader.HEADER.size + size])
+            if not more:
+                yield b"".join(pieces)
+                pieces = []
+
+    def save(self, snapshot: Path) -> None:
+        with snapshot.open("wb") as file, self._watched():
+            with self._migration("migrate") as stream, stream.makefile("rb") as incoming:
+                shutil.copyfileobj(incoming, file, 1 << 20)
+            self._await_migration()
+
+    def _launch(self, hardware: Hardware, incoming: bool) -> None:
+        version()
+        # Anonymous memory and socket pairs: a killed run leaves no files behind.
+        window = os.memfd_create("testbed-mailbox")
+        self._undo.callback(os.close, window)
+        os.ftruncate(window, _WINDOW_BYTES)
+        self._window = self._undo.enter_context(mmap.mmap(window, _WINDOW_BYTES))
+        ours, theirs = socket.socketpair()
+        self._monitor = Monitor(ours, silence_deadline_s())
+        self._undo.callback(self._monitor.close)
+        with theirs, self._console.open("ab") as console:
+            command = [
+                *("setpriv", "--pdeathsig", "KILL", QEMU, "-S", "-object"),
+                f"memory-backend-file,id=window,mem-path=/proc/self/fd/{window},size={_WINDOW_BYTES},share=on",
+                *hardware.arguments(),
+                *("-chardev", f"socket,id=monitor,fd={theirs.fileno()}", "-mon", "monitor,mode=control"),
+                *("-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console"),
+                *(("-incoming", "defer") if incoming else ()),
+            ]
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=console,
+                stderr=console,
+                pass_fds=(window, theirs.fileno()),
+                start_new_session=True,
+            )
+        self._undo.callback(self._process.wait)
+        self._undo.callback(self._process.kill)
+        with self._watched():
+            self._monitor.execute("qmp_capabilities")
+
+    def _restore(self, snapshot: Path) -> None:
+        try:
+            with self._watched():
+                with snapshot.open("rb") as file, self._migration("migrate-incoming") as stream:
+                    stream.sendfile(file)
+                self._await_migration()
+        except (MachineError, OSError) as error:
+            raise SnapshotError(f"cannot restore {snapshot}: {error}") from error
+
+    def _migration(self, command: str) -> socket.socket:
+        # The image and the window are shared files, and stay out of snapshots.
+        capabilities = [{"capability": name, "state": True} for name in ("x-ignore-shared", "events")]
+        self._monitor.execute("migrate-set-capabilities", {"capabilities": capabilities})
+        self._monitor.execute("migrate-set-parameters", {"max-bandwidth": 1 << 40})
+        ours, theirs = socket.socketpair()
+        ours.settimeout(silence_deadline_s())
+        with theirs:
+            self._monitor.execute("getfd", {"fdname": "snapshot"}, fd=theirs.fileno())
+        self._monitor.execute(command, {"uri": "fd:snapshot"})
+        return ours
+
+    def _await_migration(self) -> None:
+        while (status := self._monitor.wait_for("MIGRATION")["status"]) != "completed":
+            if status == "failed":
+                raise QmpError("the snapshot was not transferred")
+
+    def _take_turn(self) -> None:
+        with self._watched():
+            self._monitor.execute("cont")
+            self._monitor.wait_for("STOP")
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        try:
+            yield
+        except TimeoutError:
+            raise self._failure(
+                f"the guest hangs: no word for {silence_deadline_s():g} s (TESTBED_DEADLINE sets that)"
+            ) from None
+        except (EOFError, ConnectionError):
+            raise self._failure("the guest stopped") from None
+        except QmpError as error:
+            raise self._failure(f"QEMU refused {error}") from None
+
+    def _failure(self, what: str) -> MachineError:
+        self._process.kill()
+        self._process.wait()
+        lines = self._console.read_text(errors="replace").strip().splitlines()
+        if panics := [line for line in lines if "Kernel panic" in line]:
+            what, lines = "the guest's kernel panicked", panics
+        last_words = "".join(f"\n  {line}" for line in lines[-5:])
+        return MachineError(f"{what}. Its console is kept in {self._console}{last_words}")

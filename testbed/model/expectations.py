@@ -1,0 +1,76 @@
+"""The `expect` section. It is data, and is never evaluated as code."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from testbed.model import result_keys, units
+from testbed.model.fields import Problem, Section, require_known
+from testbed.model.graph import Graph
+
+_TESTS = ("is_", "min", "max", "near", "has", "lacks")
+
+
+class Expectation(Section):
+    value: str
+    per: str | None = None
+    is_: Any = Field(default=None, alias="is")
+    min: float | None = None
+    max: float | None = None
+    near: float | None = None
+    within: Any = None
+    has: str | None = None
+    lacks: str | None = None
+
+    @model_validator(mode="after")
+    def _tests_something(self) -> Self:
+        if all(getattr(self, test) is None for test in _TESTS):
+            raise ValueError("an expectation needs one of is, min, max, near, has and lacks")
+        if (self.near is None) != (self.within is None):
+            raise ValueError("near and within go together, as in {near: 97.4, within: 1%}")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise Problem(("min",), "min is above max, so this can never hold")
+        if self.near is not None:
+            try:
+                self.tolerance()
+            except ValueError as error:
+                raise Problem(("within",), str(error)) from None
+        return self
+
+    def tolerance(self) -> float:
+        """A percentage is of `near`. A plain number is in the value's own unit."""
+        amount = units.parse_share(self.within)
+        return amount * abs(self.near or 0) if "%" in str(self.within) else amount
+
+    def check_against(self, graph: Graph, flows: list[str], faults: int) -> None:
+        levels: dict[str, list[tuple[str, Iterable[str]]]] = {
+            "flows": [("flow", [*flows, *map(str, range(len(flows)))]), ("key", result_keys.FLOW)],
+            "ports": [("port", graph.ports), ("counter", result_keys.PORT)],
+            "queues": [("port", graph.ports), ("priority", list("01234567")), ("counter", result_keys.QUEUE)],
+            "hosts": [("host", graph.hosts), ("counter", result_keys.NIC + result_keys.RXE)],
+            "faults": [("fault number", list(map(str, range(faults)))), ("key", ("hits", "maps"))],
+            **{name: [] for name in ("findings", "alarms", *result_keys.SCALARS)},
+        }
+        for key, path in (("value", self.value), ("per", self.per)):
+            if path is None:
+                continue
+            first, *rest = steps(path)
+            require_known((key,), "part of the result", first, levels)
+            for step, (kind, names) in zip(rest, levels[first], strict=False):
+                if step != "*":
+                    require_known((key,), kind, step, names)
+            if len(rest) != len(levels[first]) and "maps" not in rest:
+                shape = ".".join([first, *(f"<{kind}>" for kind, _ in levels[first])])
+                raise Problem((key,), f"{path!r} is not one value. Write it like {shape}")
+        for key in ("has", "lacks"):
+            if self.value in ("findings", "alarms") and (kind := getattr(self, key)) is not None:
+                require_known((key,), "kind of finding", kind, result_keys.FINDINGS)
+
+
+def steps(path: str) -> list[str]:
+    """The parts of a path. Only a flow's name can have dots of its own."""
+    parts = path.split(".")
+    if parts[0] == "flows" and len(parts) > 3:
+        return [parts[0], ".".join(parts[1:-1]), parts[-1]]
+    return parts

@@ -1,0 +1,89 @@
+"""The `faults` section."""
+
+from typing import Annotated, Self
+
+from pydantic import model_validator
+
+from testbed.model.fields import Period, Probability, Problem, Rate, Section, Time, require_known, share, whole
+from testbed.model.graph import Graph
+
+MOST_FAULTS = 500
+_OF_LINKS = ("loss", "drop", "mark", "corrupt", "ber", "down", "flap", "mtu", "program")
+_OF_HOSTS = ("receive_rate", "pause_forever")
+
+
+class ChosenPacket(Section):
+    flow: str
+    psn: Annotated[int, whole(0, 2**24 - 1)]
+    transmission: Annotated[int, whole(1, 1000)] = 1
+
+
+class Flap(Section):
+    down: Period
+    up: Period
+
+
+class Fault(Section):
+    port: str | None = None
+    link: str | None = None
+    host: str | None = None
+    loss: Probability | None = None
+    burst: Annotated[int, whole(1, 100_000)] | None = None
+    drop: ChosenPacket | None = None
+    mark: ChosenPacket | None = None
+    corrupt: ChosenPacket | None = None
+    ber: Annotated[float, share("0", "0.1")] | None = None
+    down: bool | None = None
+    flap: Flap | None = None
+    mtu: Annotated[int, whole(68, 65535)] | None = None
+    program: str | None = None
+    receive_rate: Rate | None = None
+    pause_forever: bool | None = None
+    start: Time = 0
+    end: Time | None = None
+
+    @model_validator(mode="after")
+    def _is_one_fault(self) -> Self:
+        if len(kinds := self._kinds()) != 1:
+            found = " and ".join(kinds) or "none"
+            raise ValueError(f"a fault has one of {', '.join(_OF_LINKS + _OF_HOSTS)}. This has {found}")
+        allowed = ["host"] if self.kind in _OF_HOSTS else ["port", "link"]
+        targets = [key for key in ("port", "link", "host") if getattr(self, key) is not None]
+        if len(targets) != 1 or targets[0] not in allowed:
+            raise ValueError(f"a `{self.kind}` fault needs one {' or one '.join(allowed)}")
+        if self.burst and (self.loss is None or self.loss > self.burst / (self.burst + 1)):
+            raise Problem(("burst",), f"bursts of {self.burst} need a `loss` of at most {self.burst}/{self.burst + 1}")
+        if self.end is not None and self.end <= self.start:
+            raise Problem(("end",), "the fault ends before it starts")
+        if self.program is not None and self.link:
+            raise Problem(("link",), "a program attaches to one port. Use `port`")
+        return self
+
+    def _kinds(self) -> list[str]:
+        given = {kind: getattr(self, kind) for kind in _OF_LINKS + _OF_HOSTS}
+        return [kind for kind, value in given.items() if value is not None and value is not False]
+
+    @property
+    def kind(self) -> str:
+        return self._kinds()[0]
+
+    @property
+    def target(self) -> str:
+        return self.port or self.link or self.host or ""
+
+    @property
+    def packet(self) -> ChosenPacket | None:
+        return self.drop or self.mark or self.corrupt
+
+    def ports(self, graph: Graph) -> list[str]:
+        if self.host:
+            return [port.name for port in graph.ports_of(self.host)]
+        return [self.target, graph.ports[self.target].far_end] if self.link else [self.target]
+
+    def check_against(self, graph: Graph, rdma_flows: list[str]) -> None:
+        if self.host is not None:
+            require_known(("host",), "host", self.host, graph.hosts)
+        else:
+            require_known(("port" if self.link is None else "link",), "port", self.target, graph.ports)
+        if self.packet:
+            require_known((self.kind, "flow"), "RDMA flow", self.packet.flow, rdma_flows)

@@ -1,0 +1,143 @@
+"""The building blocks of the scenario's sections."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    WrapSerializer,
+    WrapValidator,
+    model_validator,
+)
+
+from testbed.model import units
+from testbed.model.units import RATE, SIZE, TIME, Quantity
+
+Place = tuple[str | int, ...]
+
+
+class Problem(ValueError):
+    """Something wrong at a place in a scenario. In a validator, the place is within that section."""
+
+    def __init__(self, place: Place, cause: str) -> None:
+        super().__init__(cause)
+        self.place = place
+
+
+def suggestion(wrong: object, known: Iterable[str]) -> str:
+    choices = list(known)
+    lowered = {choice.lower(): choice for choice in choices}
+    if close := difflib.get_close_matches(str(wrong).lower(), lowered, 1):
+        return f"Did you mean {lowered[close[0]]!r}?"
+    if not choices:
+        return "There are none."
+    return f"Choose from {', '.join(choices[:16])}{', ...' if len(choices) > 16 else '.'}"
+
+
+def require_known(place: Place, kind: str, name: str, known: Iterable[str]) -> None:
+    if name not in known:
+        raise Problem(place, f"unknown {kind} {name!r}. {suggestion(name, known)}")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(defer_build=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_known_keys(cls, given: Any) -> Any:
+        if given is None:  # a heading with all its lines commented out
+            return {}
+        if not isinstance(given, dict):
+            return given
+        for key in given:
+            require_known((key,), "key", key, cls.key_names())
+        return given
+
+    @classmethod
+    def key_names(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+
+def _checked(parse: Callable[[Any], Any], least: Any, most: Any) -> BeforeValidator:
+    def parse_and_check(value: object) -> Any:
+        amount = parse(value)
+        if not parse(least) <= amount <= parse(most):
+            raise ValueError(f"{value} is out of range. It must be from {least} to {most}")
+        return amount
+
+    return BeforeValidator(parse_and_check)
+
+
+def _parse_whole(value: object) -> int:
+    if isinstance(value, bool) or not re.fullmatch(r"[-+]?\d{1,20}(\.0*)?", str(value).strip()):
+        raise ValueError(f"{'nothing' if value is None else repr(value)[:60]} is not a whole number")
+    return int(str(value).partition(".")[0])
+
+
+def whole(least: int, most: int) -> BeforeValidator:
+    return _checked(_parse_whole, least, most)
+
+
+def between(quantity: Quantity, least: str, most: str) -> BeforeValidator:
+    return _checked(quantity.parse, least, most)
+
+
+def share(least: str, most: str) -> BeforeValidator:
+    return _checked(units.parse_share, least, most)
+
+
+def or_word(word: str) -> tuple[WrapValidator, WrapSerializer]:
+    """For a field where a word stands for None. Spread it after the field's other annotations."""
+    return (
+        WrapValidator(lambda value, inner: None if value in (word, None) else inner(value)),
+        WrapSerializer(lambda value, inner: word if value is None else inner(value)),
+    )
+
+
+def _switched(value: Any) -> Any:
+    if isinstance(value, str):
+        value = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}.get(
+            value.lower(), value
+        )
+    if value is None or not isinstance(value, bool | dict):
+        raise ValueError(f"it must be true, false or a mapping, not {'nothing' if value is None else repr(value)}")
+    return {} if value is True else None if value is False else value
+
+
+def _named(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}", name):
+        raise ValueError(f"{name!r} cannot name a node. Use up to 32 letters, digits, '-' and '_'")
+    return name
+
+
+def choose(value: object, choices: Iterable[str]) -> str:
+    if (word := str(value).strip().lower()) not in choices:
+        raise ValueError(f"{value!r} is not known. {suggestion(value, choices)}")
+    return word
+
+
+def one_of(*choices: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: choose(value, choices))
+
+
+AS_SIZE, AS_RATE, AS_TIME = (PlainSerializer(quantity.exact) for quantity in (SIZE, RATE, TIME))
+AS_PERCENT, AS_RATIO = PlainSerializer(units.percent), PlainSerializer(units.ratio)
+# For a section that may also be just `true` or `false`. Off is None.
+SWITCHED = (BeforeValidator(_switched), WrapSerializer(lambda value, inner: inner(value) if value else False))
+ON: Any = Field(default=True, validate_default=True)
+
+Size = Annotated[int, between(SIZE, "0", "1GB"), AS_SIZE]
+Rate = Annotated[int, between(RATE, "1M", "1600G"), AS_RATE]
+Time = Annotated[int, between(TIME, "0", "60s"), AS_TIME]
+Period = Annotated[int, between(TIME, "100ns", "60s"), AS_TIME]
+Probability = Annotated[float, share("0%", "100%"), AS_PERCENT]
+Alpha = Annotated[float, share("1/1024", "64"), AS_RATIO]
+Priority = Annotated[int, whole(0, 7)]
+NodeName = Annotated[str, AfterValidator(_named)]

@@ -1,0 +1,106 @@
+"""The topology as numbered nodes and ports, and the routes through it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import networkx
+
+from testbed.model import addresses
+from testbed.model.topology import Topology
+
+HEADER_BYTES = 58  # Ethernet, IPv4, UDP, BTH and ICRC
+FRAME_OVERHEAD_BYTES = 24  # FCS, preamble and gap
+RXE_WINDOW_PACKETS = 128
+
+# For a node and a destination host, the neighbours that are on a shortest way there.
+Routes = dict[tuple[str, str], list[str]]
+
+
+@dataclass(frozen=True)
+class Port:
+    """What `node` sends to `peer`, and receives from it."""
+
+    number: int
+    node: str
+    peer: str
+    rate: int
+    delay: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.node}:{self.peer}"
+
+    @property
+    def far_end(self) -> str:
+        return f"{self.peer}:{self.node}"
+
+    def time_for(self, wire_bytes: float) -> int:
+        return round(wire_bytes * 8e12 / self.rate)
+
+
+class Graph:
+    def __init__(self, topology: Topology) -> None:
+        self.hosts, self.switches = topology.hosts, topology.switches
+        self.mtu = topology.mtu
+        # rxe wants room for its longest headers. 104 gives the customary 4200.
+        self.ip_mtu = topology.mtu + 104
+        self.largest_frame = self.ip_mtu + 14
+        self.node_numbers = {name: number for number, name in enumerate([*self.hosts, *self.switches], 1)}
+        self.ports: dict[str, Port] = {}
+        for link in topology.links:
+            assert link.rate and link.delay is not None
+            for node, peer in (link.between, link.between[::-1]):
+                port = Port(len(self.ports) + 1, node, peer, link.rate, link.delay)
+                self.ports[port.name] = port
+
+    def is_host(self, node: str) -> bool:
+        return self.node_numbers[node] <= len(self.hosts)
+
+    def bus_number(self, host: str) -> int:
+        """The data path treats the way from a NIC to its host as one more port."""
+        return len(self.ports) + self.node_numbers[host]
+
+    def mac(self, port: Port) -> bytes:
+        if self.is_host(port.node):
+            return addresses.host_mac(self.node_numbers[port.node])
+        return addresses.port_mac(port.number)
+
+    def ports_of(self, node: str) -> list[Port]:
+        return [port for port in self.ports.values() if port.node == node]
+
+    def ports_along(self, nodes: list[str]) -> list[Port]:
+        return [self.ports[f"{node}:{peer}"] for node, peer in pairwise(nodes)]
+
+    def automatic_headroom(self, port: Port) -> int:
+        """Both ways of the cable, and three frames: the one that crossed XOFF, and one begun at each end."""
+        in_cable = 2 * port.delay * port.rate // (8 * 10**12)
+        return in_cable + 3 * (self.largest_frame + FRAME_OVERHEAD_BYTES) + 84
+
+    def round_trip(self, ports: list[Port]) -> int:
+        """Of one full packet and its ACK, on an idle fabric."""
+        both = self.mtu + 2 * (HEADER_BYTES + FRAME_OVERHEAD_BYTES)
+        return sum(2 * port.delay + port.time_for(both) for port in ports)
+
+    @cached_property
+    def routes(self) -> Routes:
+        return self.routes_without(())
+
+    def routes_without(self, dead_ports: Collection[str]) -> Routes:
+        """A link counts as dead if either direction is. Hosts do not forward."""
+        alive = [port for port in self.ports.values() if port.name not in dead_ports and port.far_end not in dead_ports]
+        routes: Routes = {}
+        for host in self.hosts:
+            usable = [port for port in alive if port.peer == host or not self.is_host(port.peer)]
+            towards = networkx.DiGraph((port.peer, port.node) for port in usable)
+            towards.add_node(host)
+            nearer = networkx.predecessor(towards, host)
+            routes |= {(node, host): sorted(peers) for node, peers in nearer.items() if peers}
+        return routes
+
+    def some_path(self, source: str, target: str) -> list[str]:
+        path = [source]
+        while path[-1] != target:
+            path.append(self.routes[path[-1], target][0])
+        return path

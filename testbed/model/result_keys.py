@@ -1,0 +1,35 @@
+"""The names in result.json, so that a mistyped `expect` is refused before anything runs."""
+
+FLOW = (
+    *("name", "from", "to", "status", "error", "bytes", "delivered_bytes", "fct_us", "goodput_gbps"),
+    *("sent_packets", "retransmitted_packets", "dropped_packets", "naks", "timeouts", "cnps"),
+    *("window_stalls", "dscp", "paths"),
+)
+PORT = (
+    *("tx_packets", "tx_bytes", "rx_packets", "rx_bytes", "peak_queue_bytes", "ecn_marked"),
+    *("pause_tx", "pause_rx", "resume_tx", "resume_rx", "pause_ignored", "paused_us"),
+    *("buffer_drops", "headroom_drops", "injected_drops", "mtu_drops", "link_down_drops"),
+    *("watchdog_drops", "no_route_drops", "ttl_drops", "fec_corrected", "fec_uncorrected"),
+)
+QUEUE = (
+    *("tx_packets", "tx_bytes", "buffer_drops", "ecn_marked", "peak_queue_bytes"),
+    *("pause_rx", "paused_us", "storms", "restores", "paused_at_end_us", "held_at_end"),
+    *("lossless", "pause_tx", "headroom_drops", "peak_held_bytes", "threshold_at_peak"),
+    *("headroom_bytes", "peak_headroom_bytes", "paused_because_of"),
+)
+NIC = (
+    *("np_ecn_marked_roce_packets", "np_cnp_sent", "rp_cnp_handled", "rp_cnp_ignored"),
+    *("local_ack_timeout_err", "stale_discards", "host_limited_packets", "no_route_drops"),
+    *("out_of_sequence", "packet_seq_err"),
+)
+RXE = (
+    *("sent_pkts", "rcvd_pkts", "sent_bytes", "rcvd_bytes", "duplicate_request", "out_of_seq_request"),
+    *("rcvd_rnr_err", "send_rnr_err", "rcvd_seq_err", "ack_deferred", "retry_exceeded_err"),
+    *("retry_rnr_exceeded_err", "completer_retry_err", "send_err", "link_downed", "rdma_sends", "rdma_recvs"),
+)
+SCALARS = ("valid", "seed", "duration_us", "slowdown")
+FINDINGS = (
+    *("deadlock", "pause-storm", "slow-receiver", "pause-tree", "victim-flow", "pfc-idle", "watchdog"),
+    *("headroom-overflow", "lossy-class", "buffer-overflow", "lossy-link", "link-down", "mtu-mismatch"),
+    *("no-route", "retransmission", "window-limited", "dcbx-adopted", "dcbx-mismatch", "fault-never-hit"),
+)

@@ -1,0 +1,69 @@
+"""What the native engine needs of this machine. Each obstacle comes with the next command."""
+
+import importlib.metadata
+import os
+import platform
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from testbed.system.processes import SYSTEM_PATH
+
+SYSTEM_PYTHON = "/usr/bin/python3"
+FIRST_KERNEL = (7, 1)
+NEWER_KERNEL = "Next, on Debian 13: sudo apt-get install -t trixie-backports linux-image-amd64, then reboot"
+_COMMANDS = {"rdma": "iproute2", "ethtool": "ethtool", "mnexec": "mininet", "clang": "clang", "gcc": "gcc", "make": "make"}
+_FILES = {
+    "/usr/include/bpf/bpf_helpers.h": "libbpf-dev",
+    "/usr/include/infiniband/verbs.h": "libibverbs-dev",
+    "/etc/libibverbs.d/rxe.driver": "ibverbs-providers",
+    "/usr/lib/python3/dist-packages/pyroute2": "python3-pyroute2",
+}
+_VERSIONED = ("ibverbs-providers", "perftest", "mininet", "python3-bpfcc")
+
+
+def obstacles() -> list[str]:
+    """What rules out even trying. An old kernel does not: its vendor may have taken the fix in."""
+    found = []
+    if not _succeeds("modprobe", "--dry-run", "rdma_rxe") and not Path("/sys/module/rdma_rxe").exists():
+        found.append(f"Linux {platform.release()} has no rdma_rxe module (cloud kernels leave it out). {NEWER_KERNEL}")
+    missing = [package for command, package in _COMMANDS.items() if not shutil.which(command, path=SYSTEM_PATH)]
+    missing += [package for file, package in _FILES.items() if not Path(file).exists()]
+    if missing:
+        found.append(f"packages are missing. Next: sudo apt-get install {' '.join(sorted(missing))}")
+    if os.geteuid():
+        found.append("it needs root. Next: run the same command with sudo")
+    if not found and not _succeeds("modprobe", "--all", "rdma_rxe", "rdma_ucm", "veth"):
+        found.append("rdma_rxe does not load. Next: sudo modprobe rdma_rxe, and read dmesg")
+    return found
+
+
+def kernel_is_old(release: str) -> bool:
+    return tuple(map(int, re.findall(r"\d+", release)[:2])) < FIRST_KERNEL
+
+
+def wrong_bcc() -> str | None:
+    """PyPI's `bcc` is a library of lattices. The real one always has libbcc.py."""
+    pip_folders = [str(path) for path in Path("/usr/local/lib").glob("python3*/dist-packages")]
+    for found in (*importlib.metadata.distributions(name="bcc"), *importlib.metadata.distributions(name="bcc", path=pip_folders)):
+        folder = Path(str(found.locate_file("")))
+        if not (folder / "bcc" / "libbcc.py").exists():
+            return (
+                f"the `bcc` in {folder} is PyPI's, an unrelated project that hides the real BCC. "
+                "Next: pip uninstall bcc, and sudo apt-get install python3-bpfcc"
+            )
+    return None
+
+
+def package_versions() -> dict[str, str]:
+    if not shutil.which("dpkg-query"):
+        return {}
+    command = ["dpkg-query", "--show", "--showformat=${Package}=${Version}\n", *_VERSIONED]
+    listed = subprocess.run(command, capture_output=True, text=True, timeout=60).stdout
+    return dict(line.split("=", 1) for line in listed.splitlines())
+
+
+def _succeeds(*command: str) -> bool:
+    program = shutil.which(command[0], path=SYSTEM_PATH)
+    return bool(program) and not subprocess.run([program or "", *command[1:]], capture_output=True, timeout=120).returncode

@@ -1,0 +1,83 @@
+"""Holding a result against a scenario's `expect` list."""
+
+from typing import Any
+
+from testbed.model.expectations import Expectation, steps
+
+
+def select(result: dict[str, Any], path: str) -> list[Any]:
+    """Every value that the path reaches. `*` goes to all the items at its level."""
+    first, *rest = steps(path)
+    if first in ("findings", "alarms"):
+        return [[each["kind"] for each in result["findings"] if first == "findings" or each["alarm"]]]
+    found = [result[first]] if first in result else []
+    for step in rest:
+        found = [inner for holder in found for inner in _step(holder, step)]
+    # A priority that a port never used is left out of the result.
+    return found or ([0] if first == "queues" else [])
+
+
+def value_at(result: dict[str, Any], path: str) -> Any:
+    """Numbers under a `*` are summed, and other values listed. Raises KeyError if there are none."""
+    found = select(result, path)
+    if not found:
+        raise KeyError(path)
+    if "*" not in steps(path):
+        return found[0]
+    return sum(found) if all(map(_is_number, found)) else found
+
+
+def evaluate(result: dict[str, Any], expectation: Expectation) -> dict[str, Any]:
+    written = expectation.model_dump(by_alias=True, exclude_none=True)
+    try:
+        actual = value_at(result, expectation.value)
+        if expectation.per:
+            actual /= value_at(result, expectation.per)
+    except (KeyError, TypeError, ZeroDivisionError):
+        return {**written, "actual": None, "ok": False}
+    if expectation.value.startswith("flows.*.") and len(select(result, expectation.value)) < len(result["flows"]):
+        return {**written, "actual": None, "ok": False}  # a sum that leaves out unfinished flows would flatter
+    return {**written, "actual": actual, "ok": _holds(expectation, actual)}
+
+
+def unexcused_flows(result: dict[str, Any]) -> list[str]:
+    """Flows that did not finish, and whose status no expectation speaks of."""
+    about_status = [steps(each["value"]) for each in result["expect"] if each["value"].endswith(".status")]
+    excused = {path[1] for path in about_status if path[0] == "flows"}
+    flows = enumerate(result["flows"])
+    return [flow["name"] for n, flow in flows if flow["status"] != "ok" and not excused & {"*", flow["name"], str(n)}]
+
+
+def _step(holder: Any, step: str) -> list[Any]:
+    if isinstance(holder, dict):
+        return list(holder.values()) if step == "*" else [holder[step]] if step in holder else []
+    if not isinstance(holder, list) or step == "*":
+        return holder if isinstance(holder, list) else []
+    named = [item for item in holder if isinstance(item, dict) and item.get("name") == step]
+    return named or (holder[int(step) : int(step) + 1] if step.isdecimal() else [])
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _holds(wanted: Expectation, actual: Any) -> bool:
+    verdicts = []
+    if wanted.is_ is not None:
+        each_of_many = "*" in steps(wanted.value) and isinstance(actual, list)
+        verdicts += [item == wanted.is_ for item in (actual if each_of_many else [actual])]
+    if wanted.min is not None:
+        verdicts.append(_is_number(actual) and actual >= wanted.min)
+    if wanted.max is not None:
+        verdicts.append(_is_number(actual) and actual <= wanted.max)
+    if wanted.near is not None:
+        verdicts.append(_is_number(actual) and abs(actual - wanted.near) <= wanted.tolerance())
+    if wanted.has is not None:
+        verdicts.append(isinstance(actual, list | str) and _contains(actual, wanted.has))
+    if wanted.lacks is not None:
+        verdicts.append(isinstance(actual, list | str) and not _contains(actual, wanted.lacks))
+    return all(verdicts)
+
+
+def _contains(holder: list[Any] | str, wanted: str) -> bool:
+    return wanted in holder or any(isinstance(item, list) and _contains(item, wanted) for item in holder)

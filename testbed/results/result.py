@@ -1,0 +1,60 @@
+"""A finished run."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from testbed.errors import InputError
+from testbed.results import expect
+
+FORMAT = 1
+_SECTIONS = ("valid", "invalid_because", "flows", "ports", "hosts", "findings", "expect")
+
+
+class Result:
+    """The run in a folder. `data` is its result.json, and `result["flows.a.fct_us"]` takes an `expect` path."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder)
+        path = self.folder / "result.json"
+        try:
+            self.data: dict[str, Any] = json.loads(path.read_bytes())
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}. This is not the folder of a finished run") from None
+        except ValueError as error:
+            raise InputError(f"{path} is damaged: {error}") from None
+        version = self.data.get("format") if isinstance(self.data, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise InputError(f"{path} is format {version}, from a newer testbed. This one reads up to {FORMAT}")
+        if version != FORMAT or not all(section in self.data for section in _SECTIONS):
+            raise InputError(f"{path} is not a result of this kit")
+
+    def __getitem__(self, path: str) -> Any:
+        return expect.value_at(self.data, path)
+
+    @property
+    def problems(self) -> list[str]:
+        """Why the run did not pass. `testbed run` exits with 1 if there are any."""
+        return [
+            *(f"not valid: {reason}" for reason in self.data["invalid_because"]),
+            *(f"expected {describe(each)}" for each in self.data["expect"] if not each["ok"]),
+            *(f"flow {name} did not finish" for name in expect.unexcused_flows(self.data)),
+        ]
+
+    @property
+    def passed(self) -> bool:
+        return not self.problems
+
+
+def describe(outcome: dict[str, Any]) -> str:
+    """One item of the result's `expect` list, in words."""
+    wanted = " ".join(f"{key} {_shown(value)}" for key, value in outcome.items() if key not in ("value", "actual", "ok"))
+    actual = "no such value" if outcome["actual"] is None else _shown(outcome["actual"])
+    return f"{outcome['value']} {wanted}; got {actual}"
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(dict.fromkeys(map(_shown, value)))}]"
+    return f"{round(value, 4):.12g}" if isinstance(value, float) else str(value)

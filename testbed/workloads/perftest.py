@@ -1,0 +1,73 @@
+"""Unmodified ib_write_bw as a flow. c/preload_*.c puts it on fabric time and starts it with the others."""
+
+import os
+import subprocess
+
+from testbed.errors import MachineError
+from testbed.model import addresses
+from testbed.system.processes import Reader
+from testbed.workloads.base import SET_UP_DEADLINE_S, Connection, ReportingWorkload
+from testbed.workloads.listening import await_listener
+
+_FIRST_PORT = 18515
+
+
+class WriteBandwidth(ReportingWorkload):
+    def connect(self) -> list[Connection]:
+        (flow,) = self.flows
+        qps, port = len(flow["streams"]), _FIRST_PORT + flow["number"]
+        messages = flow["streams"][0] // flow["message"]
+        environment = os.environ | {
+            "LD_PRELOAD": str(self.setting.programs / "fabric_time.so"),
+            "TESTBED_SHIFT": str(self.setting.clock.shift),
+        }
+
+        def command(host: str) -> list[str]:
+            options = {
+                "ib-dev": self.host(host).device,
+                "gid-index": self.host(host).gid_index,
+                "port": port,
+                "size": flow["message"],
+                "iters": messages,
+                "qp": qps,
+                "mtu": flow["mtu"],
+                "tx-depth": flow["depth"],
+                "cq-mod": 1,
+                "tclass": flow["tos"],
+                "qp-timeout": flow["timeout_code"] - self.setting.clock.shift,
+            }
+            flags = ["--CPU-freq", "--noPeak", "--report_gbits"]
+            return ["ib_write_bw", *flags, *(f"--{name}={value}" for name, value in options.items())]
+
+        server = self.spawn(flow["to"], "server", command(flow["to"]), env=environment)
+        await_listener(server, port, lambda: self.output("server"))
+        reading, writing = os.pipe()
+        self._client = self.spawn(
+            flow["from"],
+            "client",
+            [*command(flow["from"]), addresses.side_address(self.host(flow["to"]).number)],
+            env=environment | {"TESTBED_FLOW": f"{writing} {qps} {qps * messages} {flow['start_ns']}"},
+            stdin=subprocess.PIPE,
+            pass_fds=[writing],
+        )
+        os.close(writing)
+        assert self._client.stdin
+        self.commands = self._client.stdin
+        self.reports = Reader(self.undo.enter_context(os.fdopen(reading, "rb")))
+        return [self.read_connection(flow) for _ in range(qps)]
+
+    def stream_ended(self, stream: int, end_ns: int, problem: str | None) -> None:
+        self.outcomes[self.flows[0]["number"]] = {"end_ns": end_ns, "problem": problem}
+
+    def finish(self) -> None:
+        for outcome in self.outcomes.values():
+            if not outcome["problem"]:
+                self._client.wait(SET_UP_DEADLINE_S)
+                outcome["reported_gbps"] = _average_bandwidth(self.output("client"))
+
+
+def _average_bandwidth(printed: str) -> float:
+    _, heading, table = printed.partition("BW average[Gb/sec]")
+    if not heading:
+        raise MachineError(f"ib_write_bw printed no result:\n{printed[-1000:]}")
+    return float(table.splitlines()[1].split()[3])
