@@ -22,6 +22,18 @@ INLINE u32 side_destination(struct __sk_buff *skb)
 	return host < MAX_NODES ? host : 0;
 }
 
+/* Frames name only the receiver's queue pair. Hardware knows the sender's, and rxe's socket points to it. */
+INLINE u32 sending_qpn(struct __sk_buff *skb)
+{
+	struct sock *socket = ((struct sk_buff *)bpf_cast_to_kern_ctx(skb))->sk;
+
+	if (!socket)
+		return 0;
+	struct ib_qp *qp = socket->sk_user_data;
+
+	return BPF_CORE_READ(qp, qp_num);
+}
+
 /* Where a host's frames enter its NIC. */
 SEC("tc")
 int from_host(struct __sk_buff *skb)
@@ -31,7 +43,7 @@ int from_host(struct __sk_buff *skb)
 	 * A reliable queue pair's window bounds what it can queue, so its frames need no owner, and it can be
 	 * destroyed while they are held. For other traffic the owner is the back-pressure.
 	 */
-	bool windowed = frame && IS_ROCE(frame) && is_reliable(frame->bth.opcode);
+	bool roce = frame && IS_ROCE(frame), windowed = roce && is_reliable(frame->bth.opcode);
 	u32 side_host = side_destination(skb);
 	union note note = {};
 
@@ -39,6 +51,7 @@ int from_host(struct __sk_buff *skb)
 		return bpf_redirect_peer(PORT_IFINDEX + NODE(side_host)->nic.bus, 0);
 	note.port = skb->ifindex - PORT_IFINDEX;
 	note.kind = NOTE_FROM_HOST;
+	note.own_qpn = roce ? sending_qpn(skb) : 0;
 	note.edits = windowed ? 0 : EDIT_DISOWN;
 	COPY_NOTE(skb->cb, note.words);
 	return windowed ? redirect_disowned(skb, CLOCK_IFINDEX) : bpf_redirect(CLOCK_IFINDEX, 0);

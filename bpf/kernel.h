@@ -2,6 +2,7 @@
 #pragma once
 #include <stdbool.h>
 #include <linux/bpf.h>
+#include <bpf/bpf_core_read.h>
 #include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
 
@@ -10,7 +11,16 @@ typedef __u16 u16;
 typedef __u32 u32;
 typedef __u64 u64;
 
+struct sock {
+	void *sk_user_data;
+} __attribute__((preserve_access_index));
+
+struct ib_qp {
+	u32 qp_num;
+} __attribute__((preserve_access_index));
+
 struct sk_buff {
+	struct sock *sk;
 	char cb[48];
 	unsigned int len;
 } __attribute__((preserve_access_index));
@@ -35,6 +45,7 @@ struct Qdisc_ops {
 void bpf_kfree_skb(struct sk_buff *skb) __ksym;
 void bpf_qdisc_skb_drop(struct sk_buff *skb, struct bpf_sk_buff_ptr *to_free) __ksym;
 void bpf_qdisc_watchdog_schedule(struct Qdisc *sch, u64 expire, u64 delta_ns) __ksym;
+void *bpf_cast_to_kern_ctx(void *context) __ksym;
 int bpf_dynptr_from_skb(struct __sk_buff *skb, u64 flags, struct bpf_dynptr *view) __ksym;
 
 /* Where the 20 bytes that tc programs call cb[] start in the qdisc's view of sk_buff.cb. */

@@ -23,27 +23,6 @@ struct {
 	__type(value, struct lane_plan);
 } lane_plans SEC(".maps");
 
-struct pairing_key {
-	u16 host, peer, source_port;
-};
-
-/* Packets name only the receiver's queue pair. The sender's shows in the UDP port, so NICs learn pairs. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, MAX_LANES);
-	__type(key, struct pairing_key);
-	__type(value, u32);
-} pairings SEC(".maps");
-
-/* The queue pair at `peer` that the host's own `qpn` talks to, or 0 if that has sent nothing yet. */
-STEP u32 paired_qpn(u32 host, u32 peer, u32 qpn)
-{
-	struct pairing_key key = { host, peer, source_port_of(qpn) };
-	u32 *found = bpf_map_lookup_elem(&pairings, &key);
-
-	return found ? *found : 0;
-}
-
 STEP u32 lane_find(u32 from, u32 to, u32 qpn, u32 responses)
 {
 	struct lane_key key = { from, to, qpn, responses };
@@ -65,8 +44,7 @@ STEP int lane_congestion(u32 number, u32 event, u64 value)
 STEP u32 lane_open(u32 host, u32 first)
 {
 	struct packet *packet = PACKET(first);
-	struct pairing_key pairing = { host, packet->to, packet->source_port };
-	u32 number = engine.lanes_used + 1, qpn = packet->qpn;
+	u32 number = engine.lanes_used + 1;
 
 	if (number >= MAX_LANES) {
 		engine.overflows++;
@@ -74,7 +52,7 @@ STEP u32 lane_open(u32 host, u32 first)
 	}
 	struct lane *lane = LANE(number);
 
-	lane->key = (struct lane_key){ host, packet->to, qpn, is_response(packet->opcode) };
+	lane->key = (struct lane_key){ host, packet->to, packet->own_qpn, is_response(packet->opcode) };
 	struct lane_plan *plan = bpf_map_lookup_elem(&lane_plans, &lane->key);
 
 	lane->plan = plan ? *plan : (struct lane_plan){};
@@ -88,7 +66,6 @@ STEP u32 lane_open(u32 host, u32 first)
 	lane->congestion.rate = PORT(lane->port)->set.rate;
 	lane_congestion(number, CONGESTION_START, lane->congestion.rate);
 	bpf_map_update_elem(&lane_numbers, &lane->key, &number, BPF_ANY);
-	bpf_map_update_elem(&pairings, &pairing, &qpn, BPF_ANY);
 	return number;
 }
 
@@ -209,8 +186,9 @@ STEP u32 lane_pop(u32 port, u32 priority)
 		lane->count.retransmitted_packets++;
 	if (!lane->key.responses) {
 		lane_consider_asking(lane, packet);
-		lane->count.window_stalls +=
-			!lane->packets.head && psn_distance(packet->psn, lane->acked_psn) >= RXE_WINDOW;
+		/* The window also holds back READ requests while their responses are at full speed. */
+		lane->count.window_stalls += !lane->packets.head && packet->opcode != READ_REQUEST &&
+					     psn_distance(packet->psn, lane->acked_psn) >= RXE_WINDOW;
 	}
 	return taken;
 }

@@ -7,7 +7,7 @@ INLINE void nic_time_answer(struct node *host, struct packet *answer)
 {
 	int distance = psn_distance(answer->psn, host->asked_psn);
 
-	if (!host->asked_at || answer->source_port != host->asked_port || distance < 0)
+	if (!host->asked_at || answer->own_qpn != host->asked_qpn || distance < 0)
 		return;
 	/* A NAK or a later PSN means that rxe never took the request. */
 	if (!distance && !(answer->opcode == ACKNOWLEDGE && answer->syndrome >> 5))
@@ -38,7 +38,7 @@ STEP int nic_send(u32 node, u32 number)
 	if (!(packet->flags & ROCE))
 		return nic_send_plain(node, number);
 	bool responds = is_response(packet->opcode);
-	u32 lane = lane_find(node, packet->to, packet->qpn, responds) ?: lane_open(node, number);
+	u32 lane = lane_find(node, packet->to, packet->own_qpn, responds) ?: lane_open(node, number);
 
 	if (!lane)
 		return nic_send_plain(node, number);
@@ -60,7 +60,7 @@ STEP int nic_notify_sender(u32 node, u32 marked)
 	host->count.np_ecn_marked_roce_packets++;
 	if (!host->nic.congestion_control || engine.now < lane->next_cnp)
 		return 0;
-	u32 qpn = paired_qpn(node, packet->from, packet->qpn), number = qpn ? packet_new() : 0;
+	u32 number = packet_new();
 
 	if (!number)
 		return 0;
@@ -72,7 +72,7 @@ STEP int nic_notify_sender(u32 node, u32 marked)
 	cnp->dscp = CNP_DSCP;
 	cnp->from = node;
 	cnp->to = packet->from;
-	cnp->qpn = qpn;
+	cnp->qpn = lane->key.qpn;
 	lane->next_cnp = engine.now + host->nic.cnp_interval;
 	host->count.np_cnp_sent++;
 	return nic_send_plain(node, number);
@@ -82,15 +82,14 @@ STEP int nic_obey_cnp(u32 node, u32 number)
 {
 	struct node *host = NODE(node);
 	struct packet *cnp = PACKET(number);
-	u32 qpn = paired_qpn(node, cnp->from, cnp->qpn);
 
-	if (!qpn || !host->nic.congestion_control) {
+	if (!host->nic.congestion_control) {
 		host->count.rp_cnp_ignored++;
 		return packet_drop(number);
 	}
 	host->count.rp_cnp_handled++;
 	for (int responses = 0; responses < 2; responses++) {
-		u32 lane = lane_find(node, cnp->from, qpn, responses);
+		u32 lane = lane_find(node, cnp->from, cnp->qpn, responses);
 
 		if (!lane || !LANE(lane)->count.sent_packets)
 			continue;
@@ -132,8 +131,7 @@ STEP int nic_watch_delivery(u32 node, u32 number)
 		return 0;
 	if (lane->key.responses) {
 		if (!lane->request_lane)
-			lane->request_lane =
-				lane_find(node, packet->from, paired_qpn(node, packet->from, packet->qpn), false);
+			lane->request_lane = lane_find(node, packet->from, packet->qpn, false);
 		LANE(lane->request_lane)->heard_at = engine.now;
 		LANE(lane->request_lane)->acked_psn = packet->psn;
 	}
@@ -148,7 +146,7 @@ STEP int nic_watch_delivery(u32 node, u32 number)
 	if (packet->flags & ACK_REQUEST && !host->asked_at) {
 		host->asked_at = engine.now;
 		host->asked_psn = packet->psn;
-		host->asked_port = source_port_of(packet->qpn);
+		host->asked_qpn = packet->qpn;
 	}
 	return 0;
 }

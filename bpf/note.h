@@ -31,6 +31,7 @@ union note {
 		u16 port;
 		u8 kind, edits;
 		union {
+			u32 own_qpn; /* from a host */
 			struct {
 				u16 lane;
 				u8 hops;

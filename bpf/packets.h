@@ -120,7 +120,6 @@ STEP int packet_parse(u32 number, u32 port, union headers *headers)
 	u32 psn = bpf_ntohl(frame->bth.psn);
 
 	packet->flags |= ROCE | (psn & BTH_ACK_REQUEST ? ACK_REQUEST : 0);
-	packet->source_port = bpf_ntohs(frame->udp.from);
 	packet->opcode = frame->bth.opcode;
 	packet->qpn = bpf_ntohl(frame->bth.qpn) & PSN_MASK;
 	packet->psn = psn & PSN_MASK;

@@ -41,6 +41,7 @@ STEP int accept_frame(union note *note, union headers *headers, u32 length)
 	}
 	if (note->kind == NOTE_FROM_HOST) {
 		packet->edits = note->edits;
+		packet->own_qpn = note->own_qpn;
 		engine.from_hosts++;
 		NODE(PORT(note->port)->set.node)->count.from_host++;
 		NODE(PORT(note->port)->set.node)->count.roce_from_host += !!(packet->flags & ROCE);

@@ -43,8 +43,8 @@ enum packet_flag {
 struct packet {
 	u64 arrival;
 	u32 next;
-	u32 hash, qpn, psn;
-	u16 length, from, to, source_port;
+	u32 hash, qpn, own_qpn, psn;
+	u16 length, from, to;
 	u16 in_port, out_port, lane;
 	u8 flags, edits, dscp, priority, ttl, hops, opcode, syndrome;
 	u16 quanta[PRIORITIES];
@@ -152,8 +152,7 @@ struct node {
 	struct nic_counters count;
 	/* The one request that rxe is being timed on. */
 	u64 asked_at;
-	u32 asked_psn;
-	u16 asked_port;
+	u32 asked_qpn, asked_psn;
 };
 
 struct group {
@@ -163,7 +162,7 @@ struct group {
 /* A queue pair has two lanes, for its requests and its responses, as they have separate PSNs. */
 struct lane_key {
 	u16 from, to;
-	u32 qpn; /* the receiver's */
+	u32 qpn; /* the sender's */
 	u32 responses;
 };
 

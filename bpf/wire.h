@@ -109,9 +109,3 @@ INLINE int psn_distance(u32 a, u32 b)
 {
 	return (int)((a - b) << 8) >> 8;
 }
-
-/* The UDP source port that rxe gives to a queue pair. */
-INLINE u16 source_port_of(u32 qpn)
-{
-	return 0xc000 + (qpn * 0x61c88647u >> 18);
-}

@@ -63,17 +63,15 @@ class Traffic:
             for workload in self._workloads:
                 workload.finish()
         return {
-            "origin_ns": origin_ns,
             "outcomes": [item for workload in self._workloads for item in workload.outcomes.items()],
-            "connections": [(each.flow["number"], each.source_qpn, each.target_qpn) for each in connections],
             "outputs": [(each.flows[0]["number"], each.outputs()) for each in self._workloads],
         }
 
     def _plan(self, connection: Connection) -> None:
         flow = connection.flow
         source, target = (self._setting.network[flow[end]].number for end in ("from", "to"))
-        self._datapath.plan_lanes(flow["number"], source, target, connection.target_qpn, flow["ports_out"])
-        self._datapath.plan_lanes(flow["number"], target, source, connection.source_qpn, flow["ports_back"])
+        self._datapath.plan_lanes(flow["number"], source, target, connection.source_qpn, flow["ports_out"])
+        self._datapath.plan_lanes(flow["number"], target, source, connection.target_qpn, flow["ports_back"])
 
     def _wait(self, limit_ns: int, shortest_tick_ns: int, longest_tick_ns: int) -> None:
         rings = [ring.fd for ring in self._datapath.rings.values()]

@@ -55,7 +55,7 @@ class Datapath:
         return libbpf.attach_ingress(self._object.program_fd(program), ifindex)
 
     def plan_lanes(self, flow: int, sender: int, receiver: int, qpn: int, pinned: list[int]) -> None:
-        """Say whose the packets for the receiver's `qpn` are, and which ports they must take."""
+        """Say whose the packets from the sender's `qpn` are, and which ports they must take."""
         plan = self._lane_plan(flow, tuple(pinned))
         fd = self._object.map_property("lane_plans", "fd")
         for responses in (False, True):

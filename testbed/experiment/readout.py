@@ -101,27 +101,26 @@ class Readout:
 
     def flow_section(self, outcomes: dict[int, Message]) -> list[Message]:
         flows = enumerate(self.scenario.document.flows, 1)
-        return [self._flow(flow, self._lanes_of[number], outcomes.get(number)) for number, flow in flows]
+        return [self._flow(flow, self._lanes_of[number], outcomes.get(number, {})) for number, flow in flows]
 
-    def _flow(self, flow: Flow, lanes: list[Any], outcome: Message | None) -> Message:
+    def _flow(self, flow: Flow, lanes: list[Any], outcome: Message) -> Message:
         source = self.graph.node_numbers[flow.source]
         data = [lane for lane in lanes if getattr(lane.key, "from") == source and lane.has_data]
         totals: Counter[str] = Counter()
         for lane in lanes:
             totals.update(as_dict(lane.count))
-        end = self._clock.fabric_time(outcome["end_ns"] - self.engine.epoch_ns) if outcome else 0
-        ended = outcome is not None and end - self.engine.origin <= self.scenario.limit
-        elapsed = max(1, (end - self.engine.origin if ended else self.duration) - flow.start)
-        status = "stalled" if not outcome or not ended else "failed" if outcome["problem"] else "ok"
-        arrived = sum(lane.count.arrived_bytes for lane in data)
+        end = self._end(outcome)
+        status = "stalled" if end is None else "failed" if outcome["problem"] else "ok"
+        elapsed = max(1, (self.duration if end is None else end) - flow.start)
+        arrived = outcome.get("arrived", sum(lane.count.arrived_bytes for lane in data))
         delivered = flow.bytes if status == "ok" else min(flow.bytes, arrived)
         described: Message = {"name": flow.name, "from": flow.source, "to": flow.target, "status": status}
-        if outcome and status == "failed":
+        if status == "failed":
             described["error"] = outcome["problem"]
         described |= {"bytes": flow.bytes, "delivered_bytes": delivered}
         if status == "ok":
             described["fct_us"] = microseconds(elapsed)
-        reported = outcome.get("reported_gbps") if outcome and status == "ok" else None
+        reported = outcome.get("reported_gbps") if status == "ok" else None
         paths = {tuple(self._names[port] for port in lane.route if port) for lane in data}
         return described | {
             "goodput_gbps": round(reported or delivered * 8000 / elapsed, 3),
@@ -132,3 +131,10 @@ class Readout:
             "dscp": data[0].dscp if data else flow.dscp,
             "paths": [list(path) for path in sorted(paths)],
         }
+
+    def _end(self, outcome: Message) -> int | None:
+        """When the flow ended, if it did so within the limit."""
+        if not outcome.get("end_ns"):
+            return None
+        end: int = self._clock.fabric_time(outcome["end_ns"] - self.engine.epoch_ns) - self.engine.origin
+        return end if end <= self.scenario.limit else None

@@ -7,7 +7,7 @@ from typing import Any
 from testbed.datapath.btf import Layout, assign
 from testbed.experiment import fault_tables
 from testbed.model.checked import Checked
-from testbed.model.clock import NEVER, Clock
+from testbed.model.clock import NEVER, SECOND, Clock
 from testbed.model.flows import Flow
 from testbed.model.graph import Graph, Port, Routes
 from testbed.model.settings import Dcqcn, NicPort, SwitchPort
@@ -45,6 +45,7 @@ def flow_job(scenario: Checked, clock: Clock, number: int, flow: Flow) -> Messag
         "depth": flow.depth(graph.mtu),
         "start_ns": clock.kernel_span_ns(flow.start),
         "mtu": graph.mtu,
+        "time_per_byte": 8 * SECOND / sum(port.rate for port in graph.ports_of(flow.target)),
         "tos": flow.dscp << 2,
         "timeout_code": clock.timeout_code(nic.timeout),
         "retries": nic.retries,

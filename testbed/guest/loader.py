@@ -1,8 +1,9 @@
 """The first Python in the guest. It is sent as text, so it imports nothing of the kit.
 
-Host and guest take turns at one window of shared memory. The guest ends its turn by writing to QEMU's
-pvpanic port, which freezes it at that very instruction. So the host's pace never shows in the guest, and
-a guest that waits for the host uses no CPU.
+Host and guest take turns at one window of shared memory. The guest ends its turn by writing two bytes to
+QEMU's debug port, which leads to a pipe with room for one. The second write blocks the emulated CPU, and
+with it the guest's clock, until the host reads. So the host's pace never shows in the guest, and a guest
+that waits uses no CPU. Pausing the machine would not do: QEMU may skip ahead to the next timer as it stops.
 
 The window starts with a header: how many bytes follow, and whether more pieces do.
 """
@@ -18,7 +19,8 @@ import tarfile
 
 HEADER = struct.Struct("<QQ")
 KIT = "/opt/kit"
-_PVPANIC_PORT = 0x505
+PAUSE = 1 << 63  # in place of a size: pause the machine, so that it can be saved
+_DEBUG_PORT, _PVPANIC_PORT = 0xE9, 0x505
 
 
 class Mailbox:
@@ -40,11 +42,15 @@ class Mailbox:
             HEADER.pack_into(self._window, 0, 0, False)  # an empty turn asks for input
             self._yield_to_host()
             size, more = HEADER.unpack_from(self._window)
-            pieces.append(self._window[HEADER.size : HEADER.size + size])
+            if size == PAUSE:
+                os.pwrite(self._ports, b"\1", _PVPANIC_PORT)
+            else:
+                pieces.append(self._window[HEADER.size : HEADER.size + size])
         return b"".join(pieces)
 
     def _yield_to_host(self) -> None:
-        os.pwrite(self._ports, b"\1", _PVPANIC_PORT)
+        for _ in range(2):
+            os.pwrite(self._ports, b"\1", _DEBUG_PORT)
 
 
 def main(window: mmap.mmap) -> None:

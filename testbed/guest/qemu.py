@@ -1,11 +1,13 @@
 """One QEMU process: boot or restore it, trade messages with it, save it."""
 
+import fcntl
 import functools
 import mmap
 import os
 import shutil
 import socket
 import subprocess
+import termios
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -14,14 +16,16 @@ from pathlib import Path
 from testbed.errors import MachineError
 from testbed.guest import loader
 from testbed.guest.qmp import Monitor, QmpError
-from testbed.system.processes import silence_deadline_s
+from testbed.system.processes import readable, silence_deadline_s
 
 QEMU = "qemu-system-x86_64"
 _WINDOW_BYTES = 16 << 20  # init.sh finds the window by this size
+# Carry-less multiplication makes the ICRC, a large part of a packet's cost, several times cheaper.
+_CPU = "qemu64,+rdrand,+pclmulqdq,+ssse3,+sse4.1,+sse4.2,+popcnt"
 _KERNEL_OPTIONS = (
     "console=ttyS0 loglevel=3 panic=-1 oops=panic mitigations=off nokaslr init_on_alloc=0 audit=0 "
     "tsc=reliable nowatchdog psi=0 cgroup_disable=memory lsm=capability hardened_usercopy=off "
-    "randomize_kstack_offset=off cryptomgr.notests no_timer_check iomem=relaxed NO_COLOR=1"
+    "randomize_kstack_offset=off cryptomgr.notests no_timer_check mce=off iomem=relaxed NO_COLOR=1"
 )
 
 
@@ -41,7 +45,7 @@ class Hardware:
         clock = ["-smp", str(self.real_time_cpus)] if self.real_time_cpus else ["-icount", "0,sleep=off"]
         return [
             *("-nodefaults", "-no-user-config", "-display", "none", "-no-reboot", "-action", "panic=pause"),
-            *("-machine", "pc,nvdimm=on,hpet=off", "-accel", "tcg", "-cpu", "qemu64,+rdrand", *clock),
+            *("-machine", "pc,nvdimm=on,hpet=off", "-accel", "tcg", "-cpu", _CPU, *clock),
             *("-m", f"{self.memory_mib}M,slots=2,maxmem={self.memory_mib + 8192}M"),
             *("-rtc", "base=2026-01-01,clock=vm", "-seed", "1"),
             *("-kernel", str(self.system / "vmlinuz"), "-initrd", str(self.system / "initrd")),
@@ -49,6 +53,7 @@ class Hardware:
             f"memory-backend-file,id=root,mem-path={str(root).replace(',', ',,')},"
             f"size={root.stat().st_size},share=on,readonly=on",
             *("-device", "nvdimm,memdev=root,unarmed=on", "-device", "pvpanic"),
+            *("-device", "isa-debugcon,chardev=turns"),
             *("-device", "nvdimm,memdev=window"),
         ]
 
@@ -73,7 +78,9 @@ class Guest:
                 self._restore(snapshot)
             else:
                 self._window.write(Path(loader.__file__).read_bytes())
-                self._take_turn()
+            with self._watched():
+                self._monitor.execute("cont")
+                self._await_turn()
         except BaseException:
             self.close()
             raise
@@ -104,7 +111,11 @@ class Guest:
                 pieces = []
 
     def save(self, snapshot: Path) -> None:
+        """The guest is of no further use afterwards."""
         with snapshot.open("wb") as file, self._watched():
+            loader.HEADER.pack_into(self._window, 0, loader.PAUSE, True)
+            self._release()
+            self._monitor.wait_for("STOP")
             with self._migration("migrate") as stream, stream.makefile("rb") as incoming:
                 shutil.copyfileobj(incoming, file, 1 << 20)
             self._await_migration()
@@ -119,27 +130,34 @@ class Guest:
         ours, theirs = socket.socketpair()
         self._monitor = Monitor(ours, silence_deadline_s())
         self._undo.callback(self._monitor.close)
-        with theirs, self._console.open("ab") as console:
+        self._turns, turns_end = os.pipe()
+        self._undo.callback(os.close, self._turns)
+        with theirs, self._console.open("ab") as console, os.fdopen(turns_end, "wb") as turns:
             command = [
                 *("setpriv", "--pdeathsig", "KILL", QEMU, "-S", "-object"),
                 f"memory-backend-file,id=window,mem-path=/proc/self/fd/{window},size={_WINDOW_BYTES},share=on",
                 *hardware.arguments(),
                 *("-chardev", f"socket,id=monitor,fd={theirs.fileno()}", "-mon", "monitor,mode=control"),
-                *("-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console"),
+                *("-chardev", "file,id=console,path=/proc/self/fd/2,append=on", "-serial", "chardev:console"),
+                *("-chardev", "stdio,id=turns,signal=off"),
                 *(("-incoming", "defer") if incoming else ()),
             ]
             self._process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
-                stdout=console,
+                stdout=turns,
                 stderr=console,
                 pass_fds=(window, theirs.fileno()),
                 start_new_session=True,
             )
-        self._undo.callback(self._process.wait)
-        self._undo.callback(self._process.kill)
-        with self._watched():
-            self._monitor.execute("qmp_capabilities")
+            self._undo.callback(self._process.wait)
+            self._undo.callback(self._process.kill)
+            theirs.close()
+            with self._watched():
+                self._monitor.execute("qmp_capabilities")
+            # Only now, as QEMU made it non-blocking. One page, in packet mode, holds one write.
+            fcntl.fcntl(turns, fcntl.F_SETPIPE_SZ, mmap.PAGESIZE)
+            fcntl.fcntl(turns, fcntl.F_SETFL, os.O_DIRECT)
 
     def _restore(self, snapshot: Path) -> None:
         try:
@@ -169,8 +187,19 @@ class Guest:
 
     def _take_turn(self) -> None:
         with self._watched():
-            self._monitor.execute("cont")
-            self._monitor.wait_for("STOP")
+            self._release()
+            self._await_turn()
+
+    def _release(self) -> None:
+        for _ in range(2):
+            self._await_turn()
+            os.read(self._turns, 1)
+
+    def _await_turn(self) -> None:
+        if not readable([self._turns], silence_deadline_s()):
+            raise TimeoutError
+        if fcntl.ioctl(self._turns, termios.FIONREAD, bytes(4)) == bytes(4):
+            raise EOFError
 
     @contextmanager
     def _watched(self) -> Iterator[None]:

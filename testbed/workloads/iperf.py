@@ -1,62 +1,90 @@
-"""A TCP flow, by unmodified iperf3."""
+"""A TCP flow, by unmodified iperf3.
 
-import json
+iperf3's own --bytes stops when the sender has written them, and spins meanwhile. So it is told to send
+for ever, and is ended when the kernel says that enough has arrived.
+"""
+
+import ctypes
 import os
+import socket
+import struct
 import time
+from contextlib import suppress
+from pathlib import Path
 
 from testbed.model import addresses
+from testbed.model.clock import NS
 from testbed.workloads.base import Connection, Workload
 from testbed.workloads.listening import await_listener
 
 _FIRST_PORT = 5201
 _DAY_MS = 86_400_000
+_COOKIE_BYTES = 37  # opens each of iperf3's connections
+_SHORTEST_POLL = 500 * NS
+_PIDFD_GETFD = 438
+_BYTES_RECEIVED = struct.Struct("=128xQ")  # in struct tcp_info
 
 
 class Iperf(Workload):
-    _due_ns: int | None = None
-    _exit_fd: int | None = None
+    _client_started = False
 
     def connect(self) -> list[Connection]:
         (self._flow,) = self.flows
         port = _FIRST_PORT + self._flow["number"]
-        self._common = ["iperf3", f"--port={port}", "--interval=0", f"--rcv-timeout={_DAY_MS}"]
-        server = self.spawn(self._flow["from"], "server", [*self._common, "--server", "--one-off"])
-        await_listener(server, port, lambda: self.output("server"))
+        self._common = ["iperf3", f"--port={port}", "--interval=0", "--forceflush"]
+        command = [*self._common, "--server", "--one-off", f"--rcv-timeout={_DAY_MS}"]
+        self._server = self.spawn(self._flow["to"], "server", command)
+        await_listener(self._server, port, lambda: self.output("server"))
+        self._server_fd = os.pidfd_open(self._server.pid)
+        self.undo.callback(os.close, self._server_fd)
+        self._arrived, self._patience = 0, 1
         return []
 
     def start(self, origin_ns: int) -> None:
-        self._due_ns = origin_ns + self._flow["start_ns"]
+        self._due_ns: int = origin_ns + self._flow["start_ns"]
 
     def descriptors(self) -> list[int]:
-        return [] if self._exit_fd is None else [self._exit_fd]
+        return [self._server_fd]
 
     def due_ns(self) -> int | None:
         return self._due_ns
 
     def attend(self) -> None:
-        if self._exit_fd is None:
-            self._start_client()
-        else:
-            self.outcomes[self._flow["number"]] = {"end_ns": time.monotonic_ns(), **self._read_report()}
+        flow, now_ns = self._flow, time.monotonic_ns()
+        if not self._client_started:
+            target = addresses.fabric_address(self.host(flow["to"]).number)
+            options = [f"--client={target}", "--time=0", f"--tos={flow['tos']}", f"--parallel={len(flow['streams'])}"]
+            self._client = self.spawn(flow["from"], "client", [*self._common, *options])
+            self._client_started = True
+        before, self._arrived = self._arrived, self._count_arrived()
+        missing = sum(flow["streams"]) - self._arrived
+        programs = {"client": self._client, "server": self._server}
+        gave_up = [name for name, process in programs.items() if process.poll() is not None]
+        if missing <= 0 or gave_up:
+            problem = None if missing <= 0 else self.output(gave_up[0]).strip().rpartition("\n")[2] or "iperf3 ended"
+            self.outcomes[flow["number"]] = {"end_ns": now_ns, "problem": problem, "arrived": self._arrived}
+            self._server.kill()  # first, so that it resets what the client's kernel would go on sending
+            self._client.kill()
+            return
+        # It cannot finish sooner than line rate allows. While nothing arrives, look less and less often.
+        self._patience = 1 if self._arrived > before else self._patience + max(1, self._patience // 16)
+        wait = max(missing * flow["time_per_byte"], _SHORTEST_POLL * self._patience)
+        self._due_ns = now_ns + self.setting.clock.kernel_span_ns(round(wait))
 
-    def _start_client(self) -> None:
-        flow = self._flow
-        # In reverse, because only then does iperf3 wait until the last byte has arrived.
-        options = [
-            *("--reverse", "--json", f"--bytes={sum(flow['streams'])}", f"--tos={flow['tos']}"),
-            f"--parallel={len(flow['streams'])}",
-            f"--client={addresses.fabric_address(self.host(flow['from']).number)}",
-        ]
-        client = self.spawn(flow["to"], "client", [*self._common, *options])
-        self._due_ns, self._exit_fd = None, os.pidfd_open(client.pid)
-        self.undo.callback(os.close, self._exit_fd)
+    def finish(self) -> None:
+        self.outcomes.setdefault(self._flow["number"], {"end_ns": None, "arrived": self._count_arrived()})
 
-    def _read_report(self) -> dict[str, str | float | None]:
-        try:
-            report, _ = json.JSONDecoder().raw_decode(self.output("client"))
-        except ValueError:
-            return {"problem": f"iperf3: {self.output('client').strip()[-200:]}"}
-        if "error" in report:
-            return {"problem": f"iperf3: {report['error']}"}
-        bits_per_second = report["end"]["sum_received"]["bits_per_second"]
-        return {"problem": None, "reported_gbps": bits_per_second * self.setting.clock.factor / 1e9}
+    def _count_arrived(self) -> int:
+        received = []
+        with suppress(FileNotFoundError):  # it has ended
+            for path in sorted(Path(f"/proc/{self._server.pid}/fd").iterdir(), key=lambda path: int(path.name)):
+                if path.is_socket() and (fd := _borrow(self._server_fd, int(path.name))) >= 0:
+                    with socket.socket(fileno=fd) as borrowed:
+                        details = borrowed.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _BYTES_RECEIVED.size)
+                        received += [count for count in _BYTES_RECEIVED.unpack(details) if count]
+        # The first connection is for control.
+        return max(self._arrived, sum(count - _COOKIE_BYTES for count in received[1:]))
+
+
+def _borrow(process_fd: int, fd: int) -> int:
+    return int(ctypes.CDLL(None).syscall(_PIDFD_GETFD, process_fd, fd, 0))

@@ -15,8 +15,13 @@ echo 3600 >/proc/sys/vm/stat_interval
 echo 0 >/proc/sys/vm/dirty_writeback_centisecs
 echo 0 >/proc/sys/vm/compaction_proactiveness
 echo 0 >/proc/sys/kernel/hung_task_timeout_secs
-echo 3600000 >/proc/sys/net/ipv4/neigh/default/base_reachable_time_ms
-echo 3600000 >/proc/sys/net/ipv6/neigh/default/base_reachable_time_ms
+for timer in /proc/sys/net/ipv?/neigh/default/base_reachable_time_ms \
+    /proc/sys/net/ipv?/neigh/default/interval_probe_time_ms; do
+    echo 3600000 >"$timer"
+done
+mount -t debugfs debugfs /sys/kernel/debug
+for server in /sys/kernel/debug/sched/*_server/cpu0/runtime; do echo 0 >"$server"; done
+echo NO_HRTICK >/sys/kernel/debug/sched/features
 
 python3 -c '
 import mmap, pathlib

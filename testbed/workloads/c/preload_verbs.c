@@ -22,6 +22,7 @@ static struct queue {
 } queues[MOST_QUEUES];
 static int queue_count;
 static int (*real_poll)(struct ibv_cq *, int, struct ibv_wc *);
+static struct ibv_cq_ex *(*real_create_extended)(struct ibv_context *, struct ibv_cq_init_attr_ex *);
 static __thread int empty_polls;
 static __thread uint64_t waiting_since_ns;
 
@@ -76,23 +77,53 @@ static int sleepy_poll(struct ibv_cq *cq, int most, struct ibv_wc *completions)
 	return count;
 }
 
-struct ibv_cq *ibv_create_cq(struct ibv_context *context, int size, void *user, struct ibv_comp_channel *own,
-			     int vector)
+/* Takes the lock, and returns the channel that a new queue should have. */
+static struct ibv_comp_channel *begin_queue(struct ibv_context *context, struct ibv_comp_channel *own)
 {
 	pthread_mutex_lock(&lock);
 	if (!channel && (channel = ibv_create_comp_channel(context)))
 		fcntl(channel->fd, F_SETFL, O_NONBLOCK);
-	if (context->ops.poll_cq != sleepy_poll) {
-		real_poll = context->ops.poll_cq;
-		context->ops.poll_cq = sleepy_poll;
-	}
-	bool ours = !own && channel && channel->context == context && queue_count < MOST_QUEUES;
-	struct ibv_cq *cq = REAL(ibv_create_cq)(context, size, user, ours ? channel : own, vector);
+	return !own && channel && channel->context == context && queue_count < MOST_QUEUES ? channel : own;
+}
 
-	if (cq && ours)
+static void end_queue(struct ibv_cq *cq)
+{
+	if (cq && channel && cq->channel == channel)
 		queues[queue_count++] = (struct queue){ cq, false };
 	pthread_mutex_unlock(&lock);
+}
+
+struct ibv_cq *ibv_create_cq(struct ibv_context *context, int size, void *user, struct ibv_comp_channel *own,
+			     int vector)
+{
+	struct ibv_cq *cq = REAL(ibv_create_cq)(context, size, user, begin_queue(context, own), vector);
+
+	end_queue(cq);
 	return cq;
+}
+
+static struct ibv_cq_ex *create_extended(struct ibv_context *context, struct ibv_cq_init_attr_ex *wanted)
+{
+	struct ibv_cq_init_attr_ex attributes = *wanted;
+
+	attributes.channel = begin_queue(context, wanted->channel);
+	struct ibv_cq_ex *cq = real_create_extended(context, &attributes);
+
+	end_queue(ibv_cq_ex_to_cq(cq));
+	return cq;
+}
+
+struct ibv_context *ibv_open_device(struct ibv_device *device)
+{
+	struct ibv_context *context = REAL(ibv_open_device)(device);
+
+	if (context) {
+		real_poll = context->ops.poll_cq;
+		context->ops.poll_cq = sleepy_poll;
+		real_create_extended = verbs_get_ctx(context)->create_cq_ex;
+		verbs_get_ctx(context)->create_cq_ex = create_extended;
+	}
+	return context;
 }
 
 int ibv_destroy_cq(struct ibv_cq *cq)

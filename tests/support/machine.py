@@ -1,0 +1,44 @@
+"""A guest as a plain Debian machine with the checkout on it, for tests of what runs natively."""
+
+import json
+from contextlib import contextmanager
+from pathlib import Path
+
+from testbed.guest import image, qemu, session
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+class Machine:
+    def __init__(self, guest):
+        self._guest = guest
+
+    def shell(self, command, input=""):
+        """The exit status, and all that was printed."""
+        self._guest.send(json.dumps({"command": command, "input": input}).encode())
+        (reply,) = self._guest.replies()
+        return tuple(json.loads(reply))
+
+    def check(self, command, input=""):
+        status, printed = self.shell(command, input)
+        assert status == 0, printed
+        return printed
+
+
+@contextmanager
+def debian_machine(console, real_time_cpus=0):
+    built = image.ensure(print)
+    wanted = ("testbed", "bpf", "topologies", "playbooks", "tests/bpf", "benchmarks")
+    paths = [path for folder in wanted for path in (CHECKOUT / folder).rglob("*") if "__pycache__" not in path.parts]
+    files = {f"checkout/{path.relative_to(CHECKOUT)}": path for path in paths if path.is_file()}
+    files |= {f"programs/{path.name}": path for path in built.programs.iterdir()}
+    files["testbed/agent/main.py"] = Path(__file__).with_name("command_server.py")
+    files["testbed/__init__.py"] = Path(__file__).with_name("__init__.py")
+    hardware = qemu.Hardware(built.system, 1024, real_time_cpus)
+    guest = session.restore(hardware, [], console, print)
+    try:
+        guest.send(session.archive(files))
+        assert not list(guest.replies())
+        yield Machine(guest)
+    finally:
+        guest.close()
