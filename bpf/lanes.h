@@ -6,7 +6,10 @@
 #include "queues.h"
 #include "routing.h"
 
-enum { RXE_WINDOW = 128 };
+enum {
+	RXE_WINDOW = 128,
+	PACING_REVIEW = 5000000, /* a waiting lane's rate may rise meanwhile */
+};
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -80,8 +83,13 @@ STEP int lane_schedule(u32 number)
 	lane->scheduled = !!lane->packets.head;
 	if (!lane->scheduled)
 		return 0;
-	if (!acknowledges && lane->next_send > MAX(engine.now, port->busy_until))
-		return timer_set(EVENTS, FIRST_LANE_TIMER + number, lane->next_send);
+	if (!acknowledges) {
+		lane_congestion(number, CONGESTION_ADVANCE, engine.now);
+		u64 allowed = lane->sent_at + time_for(lane->sent_wire_bytes, lane->congestion.rate);
+
+		if (allowed > MAX(engine.now, port->busy_until))
+			return timer_set(EVENTS, FIRST_LANE_TIMER + number, MIN(allowed, engine.now + PACING_REVIEW));
+	}
 	lane->next = 0;
 	if (!line->head) {
 		line->head = line->tail = number;
@@ -175,8 +183,8 @@ STEP u32 lane_pop(u32 port, u32 priority)
 	}
 	lane->count.sent_packets++;
 	lane->count.sent_bytes += packet->length;
-	lane_congestion(number, CONGESTION_ADVANCE, engine.now);
-	lane->next_send = engine.now + time_for(wire_bytes(packet->length), lane->congestion.rate);
+	lane->sent_at = engine.now;
+	lane->sent_wire_bytes = wire_bytes(packet->length);
 	lane_congestion(number, CONGESTION_SENT, packet->length);
 	if (!is_reliable(packet->opcode))
 		return taken;

@@ -186,7 +186,7 @@ struct lane {
 	u16 port, request_lane;
 	u8 priority, dscp, scheduled, ask_next, has_data;
 	u32 first_psn, queued_psn, highest_psn, acked_psn, since_asked;
-	u64 next_send, asked_at, heard_at, last_sample;
+	u64 sent_at, sent_wire_bytes, asked_at, heard_at, last_sample;
 	union congestion_state congestion;
 	/* At the receiving NIC. */
 	u32 wire_psn, expected_psn;

@@ -82,7 +82,9 @@ def trace(
     from testbed.experiment.run import Run
 
     def show(event: TraceEvent) -> None:
-        print(f"{event.time_us:12.3f} us  {event.host:<6} QP {event.qpn:<5} {event.kind:<10} PSN {event.psn}", flush=True)
+        print(
+            f"{event.time_us:12.3f} us  {event.host:<6} QP {event.qpn:<5} {event.kind:<10} PSN {event.psn}", flush=True
+        )
 
     with terminal.progress(animated=False) as say:
         result = Run(loaded, engine, lambda text: None if text.startswith("running") else say(text), show).execute(

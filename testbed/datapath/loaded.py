@@ -27,9 +27,7 @@ class Datapath:
         self._tables = {name: kind.from_buffer(self._memory, at) for name, (at, kind) in self._variables.items()}
         self.engine, self.lanes = self._tables["engine"], self._tables["lanes"]
         concurrent = os.cpu_count() != 1
-        self.rings = {
-            name: Ring(described(name, "fd"), described(name, "max_entries"), concurrent) for name in RINGS
-        }
+        self.rings = {name: Ring(described(name, "fd"), described(name, "max_entries"), concurrent) for name in RINGS}
         self._lane_key, self._lane_plan = self.layout.struct("lane_key"), self.layout.struct("lane_plan")
         self._fill_crc_tables()
 

@@ -31,7 +31,13 @@ class RxeTracer:
     def news(self) -> Message:
         clock, origin = self._datapath.clock, self._datapath.engine.origin
         events = [
-            (clock.fabric_time(each.kernel_ns) - origin, _KINDS[each.kind], each.host_address & 0xFFFF, each.qpn, each.psn)
+            (
+                clock.fabric_time(each.kernel_ns) - origin,
+                _KINDS[each.kind],
+                each.host_address & 0xFFFF,
+                each.qpn,
+                each.psn,
+            )
             for each in self._compiled["events"].values()
         ]
         return {"trace": events}

@@ -124,7 +124,7 @@ class Readout:
         paths = {tuple(self._names[port] for port in lane.route if port) for lane in data}
         return described | {
             "goodput_gbps": round(reported or delivered * 8000 / elapsed, 3),
-            "sent_packets": sum(lane.count.sent_packets for lane in data),
+            "sent_packets": totals["sent_packets"],
             "retransmitted_packets": totals["retransmitted_packets"],
             "dropped_packets": totals["buffer_drops"],
             **{key: totals[key] for key in ("naks", "timeouts", "cnps", "window_stalls")},

@@ -66,7 +66,9 @@ class Run:
         self._say, self._on_trace = say, on_trace
         sizing, limit = self._scenario.sizing, self._scenario.limit
         is_guest = self._engine == "guest"
-        self._clock = Clock(sizing.guest_shift(limit) if is_guest else sizing.native_shift(limit, native.packet_cost_ns()))
+        self._clock = Clock(
+            sizing.guest_shift(limit) if is_guest else sizing.native_shift(limit, native.packet_cost_ns())
+        )
         self._about: Message = {
             "format": FORMAT,
             "scenario": scenario.name,

@@ -15,7 +15,10 @@ _MEAN_LATENESS, _WORST_LATENESS, _WORST_SHARE_OF_RUN = 0.03, 0.5, 0.02
 def timing(readout: Readout) -> Message:
     return {
         f"{name}_us": {"mean": microseconds(_mean(late)), "worst": microseconds(late.worst)}
-        for name, late in (("delivery_lateness", readout.engine.delivery), ("rxe_turnaround", readout.engine.turnaround))
+        for name, late in (
+            ("delivery_lateness", readout.engine.delivery),
+            ("rxe_turnaround", readout.engine.turnaround),
+        )
     }
 
 

@@ -54,9 +54,7 @@ class Netlink:
         # On the loopback, so that it makes no GID.
         self._socket.addr("add", index=_LOOPBACK, address=addresses.side_address(host), prefixlen=32)
         # Static, because ARP's timers run on the kernel's clock.
-        self._socket.neigh(
-            "add", ifindex=ifindex, dst=addresses.GATEWAY, lladdr=gateway_mac.hex(":"), state=_PERMANENT
-        )
+        self._socket.neigh("add", ifindex=ifindex, dst=addresses.GATEWAY, lladdr=gateway_mac.hex(":"), state=_PERMANENT)
         self._socket.route("add", dst=f"{addresses.GATEWAY}/32", oif=ifindex, scope="link")
         self._socket.route("add", dst="0.0.0.0/0", gateway=addresses.GATEWAY)
         self._socket.route(

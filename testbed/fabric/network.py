@@ -144,9 +144,7 @@ class Network(Mininet):
     def _add_host(self, netlink: Netlink, name: str, number: int, bus: int, mtu: int) -> None:
         host = self.addHost(name, number=number, device=self._device_prefix + name)
         self._undo.callback(host.terminate)
-        inner = veth_end(
-            _HOST_INTERFACE, _HOST_IFINDEX, mtu, addresses.host_mac(number), host.namespaces.fds["net"]
-        )
+        inner = veth_end(_HOST_INTERFACE, _HOST_IFINDEX, mtu, addresses.host_mac(number), host.namespaces.fds["net"])
         netlink.add_veth(self._port_end(bus), inner)
         self._activate(netlink, "from_host", bus)
         host.plug_in(addresses.port_mac(bus))

@@ -128,7 +128,9 @@ def idle_pfc(evidence: Evidence) -> Iterator[Finding]:
     used = [(queue, counters) for queue, counters in evidence.each_queue() if counters["peak_held_bytes"]]
     if not used or any(counters["pause_tx"] for counters in evidence.ports.values()):
         return
-    (port, priority), nearest = max(used, key=lambda each: each[1]["peak_held_bytes"] / max(1, each[1]["threshold_at_peak"]))
+    (port, priority), nearest = max(
+        used, key=lambda each: each[1]["peak_held_bytes"] / max(1, each[1]["threshold_at_peak"])
+    )
     text = (
         f"PFC never fired. It came nearest at {port}, where priority {priority} queued at most "
         f"{SIZE.rounded(nearest['peak_held_bytes'])} against a threshold of {SIZE.rounded(nearest['threshold_at_peak'])}."

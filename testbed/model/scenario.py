@@ -46,6 +46,7 @@ def load(source: Source, *, seed: int | None = None, changes: Mapping[str, Any] 
 
     `changes` maps keys such as "switch.pfc.xoff" or "flows.a.bytes" to new values.
     """
+    lines: dict[Place, int]
     if isinstance(source, Mapping):
         path, label, written, lines = Path("scenario"), "scenario", source, {}
     else:
@@ -78,7 +79,9 @@ def _find(name: str) -> Path:
         return bundled()[name]
     neighbours = [str(each) for each in path.parent.glob("*.y*ml")] if os.access(path.parent, os.R_OK) else []
     hint = suggestion(name, [*sorted(neighbours), *bundled()])
-    raise InputError(f"{name}: no such file. {hint if hint.startswith('Did') else '`testbed list` shows the bundled scenarios.'}")
+    raise InputError(
+        f"{name}: no such file. {hint if hint.startswith('Did') else '`testbed list` shows the bundled scenarios.'}"
+    )
 
 
 def _read(path: Path, label: str) -> tuple[Mapping[str, Any], dict[Place, int]]:
@@ -100,7 +103,7 @@ def _change(written: dict[str, Any], key: str, value: Any) -> Place:
     holder: Any = written
     names = key.split(".")
     for depth, name in enumerate(names, 1):
-        step = _item_number(holder, name, key) if isinstance(holder, list) else name
+        step: Any = _item_number(holder, name, key) if isinstance(holder, list) else name
         place.append(step)
         inner = holder[step] if isinstance(holder, list) else holder.get(step)
         if depth == len(names):
@@ -123,8 +126,10 @@ def _explain(problem: Problem, label: str, lines: dict[Place, int], changed: dic
     place = problem.place
     dotted = ".".join(map(str, place))
     for changed_place, key in changed.items():
-        if place and place[: len(changed_place)] == changed_place[: len(place)] and (
-            len(place) >= len(changed_place) or place not in lines
+        if (
+            place
+            and place[: len(changed_place)] == changed_place[: len(place)]
+            and (len(place) >= len(changed_place) or place not in lines)
         ):
             return f"--seed: {problem}" if key == "seed" else f"--set {key}: {problem}"
     by_text = {tuple(map(str, each)): line for each, line in lines.items()}

@@ -49,8 +49,7 @@ _DCQCN_TABLE = {
     "cnp_interval": ("50us", "4us", 0),
 }
 DCQCN_PRESETS = {
-    str(column[0]): dict(zip(_DCQCN_TABLE, column, strict=True))
-    for column in zip(*_DCQCN_TABLE.values(), strict=True)
+    str(column[0]): dict(zip(_DCQCN_TABLE, column, strict=True)) for column in zip(*_DCQCN_TABLE.values(), strict=True)
 }
 
 

@@ -13,7 +13,14 @@ from testbed.system.processes import SYSTEM_PATH
 SYSTEM_PYTHON = "/usr/bin/python3"
 FIRST_KERNEL = (7, 1)
 NEWER_KERNEL = "Next, on Debian 13: sudo apt-get install -t trixie-backports linux-image-amd64, then reboot"
-_COMMANDS = {"rdma": "iproute2", "ethtool": "ethtool", "mnexec": "mininet", "clang": "clang", "gcc": "gcc", "make": "make"}
+_COMMANDS = {
+    "rdma": "iproute2",
+    "ethtool": "ethtool",
+    "mnexec": "mininet",
+    "clang": "clang",
+    "gcc": "gcc",
+    "make": "make",
+}
 _FILES = {
     "/usr/include/bpf/bpf_helpers.h": "libbpf-dev",
     "/usr/include/infiniband/verbs.h": "libibverbs-dev",
@@ -46,7 +53,10 @@ def kernel_is_old(release: str) -> bool:
 def wrong_bcc() -> str | None:
     """PyPI's `bcc` is a library of lattices. The real one always has libbcc.py."""
     pip_folders = [str(path) for path in Path("/usr/local/lib").glob("python3*/dist-packages")]
-    for found in (*importlib.metadata.distributions(name="bcc"), *importlib.metadata.distributions(name="bcc", path=pip_folders)):
+    for found in (
+        *importlib.metadata.distributions(name="bcc"),
+        *importlib.metadata.distributions(name="bcc", path=pip_folders),
+    ):
         folder = Path(str(found.locate_file("")))
         if not (folder / "bcc" / "libbcc.py").exists():
             return (
@@ -66,4 +76,6 @@ def package_versions() -> dict[str, str]:
 
 def _succeeds(*command: str) -> bool:
     program = shutil.which(command[0], path=SYSTEM_PATH)
-    return bool(program) and not subprocess.run([program or "", *command[1:]], capture_output=True, timeout=120).returncode
+    return (
+        bool(program) and not subprocess.run([program or "", *command[1:]], capture_output=True, timeout=120).returncode
+    )

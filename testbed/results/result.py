@@ -49,7 +49,9 @@ class Result:
 
 def describe(outcome: dict[str, Any]) -> str:
     """One item of the result's `expect` list, in words."""
-    wanted = " ".join(f"{key} {_shown(value)}" for key, value in outcome.items() if key not in ("value", "actual", "ok"))
+    wanted = " ".join(
+        f"{key} {_shown(value)}" for key, value in outcome.items() if key not in ("value", "actual", "ok")
+    )
     actual = "no such value" if outcome["actual"] is None else _shown(outcome["actual"])
     return f"{outcome['value']} {wanted}; got {actual}"
 
