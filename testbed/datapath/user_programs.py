@@ -10,6 +10,11 @@ from testbed.system.channel import Message
 
 _MOST_MAP_ENTRIES = 10_000
 
+# BCC can call only static functions. Declared so here, the user's need not be.
+_PROLOGUE = """struct __sk_buff;
+static inline __attribute__((always_inline)) int fault(struct __sk_buff *skb);
+#line 1
+"""
 # The verdict goes into the frame's note (bpf/note.h) and takes effect at the frame's arrival time. A frame
 # that simply vanished here would be missed by the qdisc, and by the count of drops.
 _WRAPPER = """
@@ -38,7 +43,7 @@ int testbed_entry(struct __sk_buff *skb) {
 class UserProgram:
     def __init__(self, name: str, text: str, layout: Layout, receiving_ifindex: int) -> None:
         defines = {"TESTBED_DROP": layout.constants["USER_DROP"], "TESTBED_HIT": layout.constants["USER_HIT"]}
-        self._compiled = compile_c(name, text + _WRAPPER, defines)
+        self._compiled = compile_c(name, _PROLOGUE + text + _WRAPPER, defines)
         function = explained(
             lambda: self._compiled.load_func("testbed_entry", self._compiled.SCHED_CLS),
             name,

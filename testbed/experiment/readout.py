@@ -8,7 +8,8 @@ from testbed.datapath.btf import Layout, as_dict
 from testbed.experiment import fault_tables
 from testbed.model import result_keys
 from testbed.model.checked import Checked
-from testbed.model.clock import US, Clock
+from testbed.model.clock import NEVER, US, Clock
+from testbed.model.faults import Fault
 from testbed.model.flows import Flow
 from testbed.system.channel import Message
 
@@ -95,9 +96,15 @@ class Readout:
             hits[index] += self._faults[number].hits
         return [
             {"kind": fault.kind, "at": fault.target, "hits": hits[index]}
+            | ({"rerouted": self._rerouted(fault)} if fault.down else {})
             | ({"maps": maps[index]} if index in maps else {})
             for index, fault in enumerate(faults)
         ]
+
+    def _rerouted(self, fault: Fault) -> bool:
+        """Whether the routes left the link during the run. Then it has had its effect, even with no hits."""
+        delay = self.scenario.document.switch.reroute
+        return delay is not None and fault.start + delay < min(self.duration, fault.end or NEVER)
 
     def flow_section(self, outcomes: dict[int, Message]) -> list[Message]:
         flows = enumerate(self.scenario.document.flows, 1)

@@ -35,5 +35,5 @@ def unused_faults(faults: list[dict[str, Any]]) -> list[Finding]:
             "Check that traffic passes there, in that direction, while the fault is on.",
         )
         for index, fault in enumerate(faults)
-        if not fault["hits"]
+        if not fault["hits"] and not fault.get("rerouted")
     ]

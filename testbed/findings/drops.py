@@ -41,12 +41,17 @@ def lossy_classes(evidence: Evidence) -> Iterator[Finding]:
                 flows[flow["dscp"], priority][flow["name"]] = flow["dropped_packets"]
     for (dscp, priority), ports in exposed.items():
         dropped = flows[dscp, priority]
+        hurt = [name for name, count in dropped.items() if count]
+        outcome = (
+            f"Full queues dropped {counted(sum(dropped.values()), 'packet')} of {listed(hurt)}."
+            if hurt
+            else "No queue filled up this time."
+        )
         yield finding(
             "lossy-class",
             ports,
             f"RoCE with DSCP {dscp} is not lossless where it enters at {listed(ports)}: it maps to priority "
-            f"{priority}, which has no PFC there. Full queues dropped {counted(sum(dropped.values()), 'packet')} "
-            f"of {listed(dropped)}.",
+            f"{priority}, which has no PFC there. {outcome}",
         )
 
 

@@ -133,7 +133,8 @@ def idle_pfc(evidence: Evidence) -> Iterator[Finding]:
     )
     text = (
         f"PFC never fired. It came nearest at {port}, where priority {priority} queued at most "
-        f"{SIZE.rounded(nearest['peak_held_bytes'])} against a threshold of {SIZE.rounded(nearest['threshold_at_peak'])}."
+        f"{SIZE.rounded(nearest['peak_held_bytes'])} against a threshold of "
+        f"{SIZE.rounded(nearest['threshold_at_peak'])}."
     )
     if any(flow["cnps"] for flow in evidence.flows):
         text += " Congestion control slowed the senders first."

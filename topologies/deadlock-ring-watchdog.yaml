@@ -1,0 +1,18 @@
+# deadlock-ring with the watchdog, which empties a stuck queue. The deadlock forms again after each resend,
+# so the flows end, but slowly.
+description: The watchdog breaks the deadlock by dropping
+topology:
+  hosts: [h1, h2, h3]
+  switches: [s1, s2, s3]
+  links: [[h1, s1], [h2, s2], [h3, s3], [s1, s2], [s2, s3], [s3, s1]]
+switch: {pfc: {xoff: 200KB, xon: 160KB}, ecn: {kmin: 5KB, kmax: 40KB}, watchdog: {detect: 200us, restore: 200us}}
+nic: {congestion_control: none}
+flows:
+  - {name: a, from: h1, to: h3, bytes: 2MB, path: [s1, s2, s3]}
+  - {name: b, from: h2, to: h1, bytes: 2MB, path: [s2, s3, s1]}
+  - {name: c, from: h3, to: h2, bytes: 2MB, path: [s3, s1, s2]}
+limit: 20ms
+expect:
+  - {value: "flows.*.status", is: ok}
+  - {value: findings, has: watchdog}
+  - {value: findings, lacks: deadlock}

@@ -1,0 +1,19 @@
+# Each flow goes the long way round a ring of three switches. Each ring link carries two flows, so buffers
+# fill, and each switch ends up paused by the next. No program sees an error.
+# Cures: deadlock-ring-routes, -narrow-pfc, -dcqcn and -watchdog.
+description: A ring of paused ports forms by itself, and stays
+topology:
+  hosts: [h1, h2, h3]
+  switches: [s1, s2, s3]
+  links: [[h1, s1], [h2, s2], [h3, s3], [s1, s2], [s2, s3], [s3, s1]]
+switch: {pfc: {xoff: 200KB, xon: 160KB}, ecn: {kmin: 5KB, kmax: 40KB}}
+nic: {congestion_control: none}
+flows:
+  - {name: a, from: h1, to: h3, bytes: 2MB, path: [s1, s2, s3]}
+  - {name: b, from: h2, to: h1, bytes: 2MB, path: [s2, s3, s1]}
+  - {name: c, from: h3, to: h2, bytes: 2MB, path: [s3, s1, s2]}
+limit: 20ms
+expect:
+  - {value: "flows.*.status", is: stalled}
+  - {value: findings, has: deadlock}
+  - {value: "ports.*.buffer_drops", is: 0}
