@@ -79,7 +79,8 @@ class Guest:
             else:
                 self._window.write(Path(loader.__file__).read_bytes())
             with self._watched():
-                self._monitor.execute("cont")
+                # A guest that ends its turn at once blocks all of QEMU, before the reply is out.
+                self._monitor.post("cont")
                 self._await_turn()
         except BaseException:
             self.close()

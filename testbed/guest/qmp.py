@@ -3,6 +3,7 @@
 The qemu.qmp package would bring an asyncio loop into users' programs, for six commands.
 """
 
+import itertools
 import json
 import socket
 from collections import deque
@@ -21,13 +22,20 @@ class Monitor:
         self._connection = connection
         self._lines = connection.makefile("rb")
         self._events: deque[dict[str, Any]] = deque()
+        self._numbers = itertools.count()
+
+    def post(self, command: str, arguments: dict[str, Any] | None = None, fd: int | None = None) -> int:
+        """Send a command without waiting for its reply."""
+        number = next(self._numbers)
+        request = json.dumps({"execute": command, "arguments": arguments or {}, "id": number}).encode()
+        socket.send_fds(self._connection, [request], [] if fd is None else [fd])
+        return number
 
     def execute(self, command: str, arguments: dict[str, Any] | None = None, fd: int | None = None) -> Any:
-        request = json.dumps({"execute": command, "arguments": arguments or {}}).encode()
-        socket.send_fds(self._connection, [request], [] if fd is None else [fd])
+        number = self.post(command, arguments, fd)
         while True:
             reply = self._read()
-            if "return" in reply:
+            if "return" in reply and reply.get("id") == number:
                 return reply["return"]
             if "error" in reply:
                 raise QmpError(f"{command}: {reply['error']['desc']}")

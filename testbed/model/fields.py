@@ -10,7 +10,6 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
-    Field,
     PlainSerializer,
     WrapSerializer,
     WrapValidator,
@@ -130,8 +129,11 @@ def one_of(*choices: str) -> BeforeValidator:
 AS_SIZE, AS_RATE, AS_TIME = (PlainSerializer(quantity.exact) for quantity in (SIZE, RATE, TIME))
 AS_PERCENT, AS_RATIO = PlainSerializer(units.percent), PlainSerializer(units.ratio)
 # For a section that may also be just `true` or `false`. Off is None.
-SWITCHED = (BeforeValidator(_switched), WrapSerializer(lambda value, inner: inner(value) if value else False))
-ON: Any = Field(default=True, validate_default=True)
+SWITCHED = (
+    BeforeValidator(_switched),
+    WrapSerializer(lambda value, inner: inner(value) if value else False),
+)
+
 
 Size = Annotated[int, between(SIZE, "0", "1GB"), AS_SIZE]
 Rate = Annotated[int, between(RATE, "1M", "1600G"), AS_RATE]

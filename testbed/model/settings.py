@@ -9,7 +9,6 @@ from testbed.model.fields import (
     AS_RATIO,
     AS_SIZE,
     AS_TIME,
-    ON,
     SWITCHED,
     Alpha,
     Period,
@@ -133,7 +132,7 @@ class Pools(Section):
 class NicPort(Section):
     """What a NIC's port and a switch's have in common."""
 
-    pfc: Annotated[NicPfc | None, *SWITCHED] = ON
+    pfc: Annotated[NicPfc | None, *SWITCHED] = Field(default=True, validate_default=True)
     dscp_map: DscpMap = "nvidia"
     classes: dict[Priority, TrafficClass] = Field(default_factory=dict)
     dcbx: Annotated[str, one_of("willing", "on", "off"), BeforeValidator(_on_off)] = "off"
@@ -170,8 +169,8 @@ class NicPort(Section):
 
 
 class SwitchPort(NicPort):
-    pfc: Annotated[Pfc | None, *SWITCHED] = ON
-    ecn: Annotated[Ecn | None, *SWITCHED] = ON
+    pfc: Annotated[Pfc | None, *SWITCHED] = Field(default=True, validate_default=True)
+    ecn: Annotated[Ecn | None, *SWITCHED] = Field(default=True, validate_default=True)
     watchdog: Annotated[Watchdog | None, *SWITCHED] = None
     dcbx: Annotated[str, one_of("on", "off"), BeforeValidator(_on_off)] = "off"
 
