@@ -78,12 +78,17 @@ def module_offsets(module: str, paths: list[str]) -> list[int]:
 
 
 class Object:
-    def __init__(self, path: Path, qdisc_map: str, qdisc_name: str) -> None:
+    def __init__(self, path: Path) -> None:
         self._object = call("bpf_object__open_file", bytes(path), None)
+
+    def load(self) -> None:
+        call("bpf_object__load", self._object)
+
+    def load_qdisc(self, qdisc_map: str, qdisc_name: str) -> None:
         size = ctypes.c_size_t()
         operations = call("bpf_map__initial_value", self._map(qdisc_map), ctypes.byref(size))
         ctypes.memmove(operations, struct.pack("16s", qdisc_name.encode()), 16)
-        call("bpf_object__load", self._object)
+        self.load()
         call("bpf_map__attach_struct_ops", self._map(qdisc_map))
 
     def btf(self) -> bytes:

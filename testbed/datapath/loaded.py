@@ -4,10 +4,9 @@ import ctypes
 import mmap
 import os
 import time
-import zlib
 from pathlib import Path
 
-from testbed.datapath import libbpf
+from testbed.datapath import crc, libbpf
 from testbed.datapath.btf import Layout
 from testbed.datapath.rings import Ring
 from testbed.model.clock import Clock
@@ -18,7 +17,8 @@ RINGS = ("samples", "captures")
 class Datapath:
     def __init__(self, programs: Path, qdisc_name: str) -> None:
         self.qdisc_name = qdisc_name
-        self._object = libbpf.Object(programs / "fabric.bpf.o", "fabric", qdisc_name)
+        self._object = libbpf.Object(programs / "fabric.bpf.o")
+        self._object.load_qdisc("fabric", qdisc_name)
         self.btf = self._object.btf()
         self.layout = Layout(self.btf)
         self._variables = self.layout.variables()
@@ -29,7 +29,7 @@ class Datapath:
         concurrent = os.cpu_count() != 1
         self.rings = {name: Ring(described(name, "fd"), described(name, "max_entries"), concurrent) for name in RINGS}
         self._lane_key, self._lane_plan = self.layout.struct("lane_key"), self.layout.struct("lane_plan")
-        self._fill_crc_tables()
+        crc.fill_tables(self._tables)
 
     @property
     def clock(self) -> Clock:
@@ -59,12 +59,3 @@ class Datapath:
         for responses in (False, True):
             key = self._lane_key(sender, receiver, qpn, responses)
             libbpf.call("bpf_map_update_elem", fd, bytes(key), bytes(plan), 0)
-
-    def _fill_crc_tables(self) -> None:
-        ones = 0xFFFFFFFF  # zlib inverts before and after; these tables are for the bare polynomial
-        self._tables["crc_of_byte"][:] = [zlib.crc32(bytes([byte]), ones) ^ ones for byte in range(256)]
-        table = self._tables["crc_of_ack_request"]
-        crc = zlib.crc32(b"\x80\0\0\0", ones)
-        for words in range(len(table)):
-            table[words] = crc ^ ones
-            crc = zlib.crc32(bytes(4), crc)

@@ -55,8 +55,10 @@ class UserProgram:
         from bcc.libbcc import lib
         from bcc.table import Array, HashTable, PerCpuArray
 
-        module = self._compiled.module
-        names = [lib.bpf_table_name(module, number).decode() for number in range(lib.bpf_num_tables(module))]
+        # BCC's Python has no list of a program's maps, and does not declare the calls that give one.
+        lib.bpf_table_name.restype = ctypes.c_char_p
+        module = ctypes.c_void_p(self._compiled.module)
+        names = [lib.bpf_table_name(module, ctypes.c_size_t(n)).decode() for n in range(lib.bpf_num_tables(module))]
         tables = {name: self._compiled[name] for name in names}
         return {
             name: _contents(table)

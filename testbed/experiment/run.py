@@ -107,6 +107,8 @@ class Run:
         """Wall times go here and not into result.json, which repeats byte for byte."""
         wall_s = self._wall_s | {"total": round(time.monotonic() - self._began, 3)}
         record = self._about | {"status": status, "started": self._started, "wall_s": wall_s}
+        if self._engine == "guest":
+            record["guest_memory_mib"] = self._scenario.sizing.memory_mib()
         folders.write_json(self.folder / "run.json", record)
 
     def _store_scenario(self) -> None:

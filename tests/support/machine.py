@@ -15,7 +15,16 @@ class Machine:
 
     def shell(self, command, input=""):
         """The exit status, and all that was printed."""
-        self._guest.send(json.dumps({"command": command, "input": input}).encode())
+        return self._ask({"command": command, "input": input})
+
+    def python(self, code):
+        """What the code leaves in `answer`. Its other names last."""
+        status, answer = self._ask({"python": code})
+        assert status == 0, answer
+        return answer
+
+    def _ask(self, request):
+        self._guest.send(json.dumps(request).encode())
         (reply,) = self._guest.replies()
         return tuple(json.loads(reply))
 

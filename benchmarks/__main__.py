@@ -1,0 +1,24 @@
+"""`make bench`, or `make bench ONLY=name`. Each figure is a ratio within this run: machines vary twofold."""
+
+import sys
+
+from benchmarks import engine
+from benchmarks.measuring import Benchmark
+
+BENCHMARKS: list[Benchmark] = [engine.against_netem, engine.repeat_overhead, engine.all_features, engine.sixteen_hosts]
+
+
+def main(wanted: list[str]) -> int:
+    known = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
+    if unknown := set(wanted) - set(known):
+        sys.exit(f"unknown benchmark {min(unknown)}. Choose from {', '.join(known)}")
+    missed = 0
+    for name in wanted or known:
+        figure = known[name]()
+        missed += figure.ratio > figure.most
+        verdict = "MISSED" if figure.ratio > figure.most else "met"
+        print(f"{name:<18} {figure.ratio:5.2f}, at most {figure.most:g}: {verdict}. {figure.details}", flush=True)
+    return 1 if missed else 0
+
+
+sys.exit(main(sys.argv[1:]))

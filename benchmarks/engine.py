@@ -1,0 +1,71 @@
+"""The cost of a packet, of a run and of a host."""
+
+import functools
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.measuring import Figure, medians, one_flow, record_of, timed, traffic_s
+from testbed.guest import image, qemu
+from tests.support.machine import debian_machine
+
+PACKETS = 16_000
+
+
+@functools.cache
+def cold_boot_s() -> float:
+    hardware = qemu.Hardware(image.ensure(print).system)
+    with tempfile.NamedTemporaryFile() as console:
+        return timed(lambda: qemu.Guest(hardware, Path(console.name)).close())
+
+
+def against_netem() -> Figure:
+    """Ours includes connecting its queue pair. From netem's, perftest's start-up is subtracted."""
+    slowdown = record_of(one_flow(PACKETS))["slowdown"]
+    with tempfile.NamedTemporaryFile() as console, debian_machine(Path(console.name)) as machine:
+        machine.python(Path(__file__).with_name("netem_path.py").read_text())
+        machine.python(f"path = ShapedPath(megabits={100_000 / slowdown}, delay_us={slowdown})")
+
+        def transfer_s(packets: int) -> float:
+            return timed(lambda: machine.python(f"path.transfer({packets})"))
+
+        ours, longer, shorter = medians(
+            lambda: traffic_s(one_flow(PACKETS)), lambda: transfer_s(PACKETS + 80), lambda: transfer_s(80), rounds=3
+        )
+    theirs = longer - shorter
+    return Figure(ours / theirs, 0.5, f"{PACKETS:,} packets: {ours:.1f} s, against {theirs:.1f} s through htb + netem")
+
+
+def repeat_overhead() -> Figure:
+    def overhead_s() -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            command = [sys.executable, "-m", "testbed", "run", "drop-one-packet", "-o", folder]
+            total = timed(lambda: subprocess.run(command, check=True, capture_output=True))
+            return total - float(json.loads(Path(folder, "run.json").read_text())["wall_s"]["traffic"])
+
+    (overhead,) = medians(overhead_s)
+    return Figure(overhead / cold_boot_s(), 0.2, f"{overhead:.2f} s beside the traffic; a boot {cold_boot_s():.1f} s")
+
+
+def all_features() -> Figure:
+    plain = one_flow(PACKETS) | {"nic": {"congestion_control": "none"}}
+    switch = {
+        "pools": {"lossless": "3MB", "lossy": "1MB"},
+        "classes": {3: {"weight": 70, "reserve": "10KB"}, 0: {"weight": 30}},
+        "watchdog": True,
+        "dcbx": "on",
+    }
+    # The mark puts the queue pair under DCQCN's pacing. Neither fault changes the number of packets.
+    faults = [{"port": "leaf2:h4", "mark": {"flow": "h1-h4", "psn": 1}}, {"port": "leaf1:spine1", "ber": 1e-5}]
+    loaded = one_flow(PACKETS) | {"switch": switch, "faults": faults}
+    off, on = medians(lambda: traffic_s(plain), lambda: traffic_s(loaded))
+    return Figure(on / off, 1.25, f"{on:.1f} s with DCQCN, pools, ETS, watchdog, DCBX and faults; {off:.1f} s without")
+
+
+def sixteen_hosts() -> Figure:
+    flows = [{"from": f"h{n + 1}", "to": f"h{(n + 4) % 16 + 1}", "bytes": "1MB"} for n in range(16)]
+    record = record_of({"topology": {"leaves": 4, "spines": 4, "hosts_per_leaf": 4}, "flows": flows})
+    memory = record["guest_memory_mib"]
+    return Figure(memory / 1024, 1, f"a valid permutation of 1 MB flows in a guest of {memory} MiB")

@@ -1,0 +1,39 @@
+"""Runs in the guest: four hops between two rxe hosts, shaped the way Mininet usually does it."""
+
+import subprocess
+import time
+from itertools import pairwise
+
+from mininet.link import TCLink
+from mininet.net import Mininet
+
+_PACKETS_PER_MESSAGE = 16
+
+
+class ShapedPath:
+    def __init__(self, megabits: float, delay_us: int) -> None:
+        network = Mininet(link=TCLink, controller=None)
+        nodes = [network.addHost(f"n{number}", ip=None) for number in range(5)]
+        for hop, (left, right) in enumerate(pairwise(nodes)):
+            link = network.addLink(left, right, bw=megabits, delay=f"{delay_us}us", max_queue_size=1000)
+            for end, interface in enumerate((link.intf1, link.intf2), 1):
+                interface.node.cmd(f"ip link set {interface} mtu 4200 up; sysctl net.ipv4.ip_forward=1")
+                interface.setIP(f"10.0.{hop}.{end}/24")
+            left.cmd(f"ip route add 10.0.3.0/24 via 10.0.{hop}.2")
+            right.cmd(f"ip route add 10.0.0.0/24 via 10.0.{hop}.1")
+        self._ends = nodes[0], nodes[-1]
+        for node in self._ends:
+            node.cmd(f"rdma link add rxe{node} type rxe netdev {node.defaultIntf()}")
+        time.sleep(3)
+
+    def transfer(self, packets: int) -> None:
+        options = f"-x 1 -F -e -u 24 -t 16 -Q 1 -s {_PACKETS_PER_MESSAGE * 4096} -n {packets // _PACKETS_PER_MESSAGE}"
+        client, server = (["ib_send_bw", "-d", f"rxe{node}", *options.split()] for node in self._ends)
+        # ib_write_bw cannot sleep on events, and its spinning would be charged to netem.
+        started = [self._ends[1].popen(server, stderr=subprocess.STDOUT)]
+        time.sleep(1)
+        started.append(self._ends[0].popen([*client, "10.0.3.2"], stderr=subprocess.STDOUT))
+        for process in reversed(started):
+            printed = process.communicate(timeout=3600)[0]
+            if process.returncode:
+                raise RuntimeError(printed)

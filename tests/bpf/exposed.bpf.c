@@ -1,0 +1,91 @@
+/* Parts of the data path as programs of their own, for BPF_PROG_RUN. skb->cb holds their arguments. */
+#include "../../bpf/ecn.h"
+#include "../../bpf/frames.h"
+#include "../../bpf/queues.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+SEC("tc")
+int edit(struct __sk_buff *skb)
+{
+	edit_frame(skb, skb->cb[0]);
+	return 0;
+}
+
+SEC("tc")
+int cnp(struct __sk_buff *skb)
+{
+	write_cnp(skb, skb->cb[0], skb->cb[1], skb->cb[2]);
+	return 0;
+}
+
+INLINE u32 arrive(struct __sk_buff *skb)
+{
+	union headers headers = {};
+	u32 number = packet_new();
+
+	bpf_skb_load_bytes(skb, 0, &headers, sizeof(headers));
+	packet_parse(number, 1, &headers);
+	PACKET(number)->length = skb->len;
+	PACKET(number)->out_port = 2;
+	return number;
+}
+
+/* Returns the frame's priority, and whether it is RoCE in bit 8. */
+SEC("tc")
+int classify(struct __sk_buff *skb)
+{
+	struct packet *packet = PACKET(arrive(skb));
+
+	return packet->priority | !!(packet->flags & ROCE) << 8;
+}
+
+/* Returns whether the frame is marked as it leaves a queue of cb[0] bytes. */
+SEC("tc")
+int mark(struct __sk_buff *skb)
+{
+	struct packet *packet = PACKET(arrive(skb));
+	struct egress *queue = AT(ports[2].egress, packet->priority);
+
+	queue->bytes = skb->cb[0];
+	ecn_consider(&ports[2], queue, packet);
+	return !!(packet->edits & EDIT_CE);
+}
+
+/* Returns whether the frame fits, and whether its port is pausing in bit 1. */
+SEC("tc")
+int admit(struct __sk_buff *skb)
+{
+	u32 number = arrive(skb);
+	int fits = buffer_admit_lossless(number);
+
+	if (fits)
+		queue_push(number);
+	return fits | !!ports[1].pausing << 1;
+}
+
+/* Sends one frame of priority cb[0]. Returns whether the port that it came by is still pausing. */
+SEC("tc")
+int release(struct __sk_buff *skb)
+{
+	queue_pop(2, skb->cb[0]);
+	return !!ports[1].pausing;
+}
+
+/* Returns the priorities that a pause frame leaves held. */
+SEC("tc")
+int obey(struct __sk_buff *skb)
+{
+	pfc_receive(1, arrive(skb));
+	return ports[1].paused;
+}
+
+/* Event cb[0] with the value cb[1] * cb[2] for one queue pair. Returns its rate. */
+SEC("tc")
+int react(struct __sk_buff *skb)
+{
+	lanes[1].key.from = 1;
+	congestion_event(CONGESTION_dcqcn, &lanes[1].congestion, &nodes[1].nic.congestion, skb->cb[0],
+			 (u64)skb->cb[1] * skb->cb[2]);
+	return lanes[1].congestion.rate;
+}

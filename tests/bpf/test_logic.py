@@ -1,0 +1,146 @@
+"""The data path's logic in the real kernel, on frames that scapy crafts."""
+
+import random
+
+import pytest
+from pytest import approx
+from scapy.all import IP, TCP, UDP, Ether, Raw
+from scapy.contrib.mac_control import MACControlClassBasedFlowControl as Pause
+from scapy.contrib.roce import BTH
+from scapy.contrib.roce import cnp as scapy_cnp
+
+from testbed.experiment.tables import dcqcn_settings
+from testbed.model.settings import Dcqcn
+from tests.support.machine import debian_machine
+
+pytestmark = pytest.mark.xdist_group("bpf")
+ECT, CE, ACK_REQUEST, TTL = 1, 2, 4, 8
+START, ADVANCE, NOTIFIED, SENT = range(4)
+ETHER = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
+
+
+class Kernel:
+    def __init__(self, machine):
+        self._machine = machine
+
+    def set(self, path, **values):
+        table, _, rest = path.partition("[")
+        self._machine.python(f"assign(tables[{table!r}][{rest}, **{values!r})")
+
+    def run(self, program, calls):
+        """Each call is a frame and its arguments. Returns the values, and the frames."""
+        written = [(bytes(frame).hex(), *arguments) for frame, *arguments in calls]
+        answers = self._machine.python(f"answer = [run({program!r}, *call) for call in {written!r}]")
+        return [value for value, _ in answers], [bytes.fromhex(frame) for _, frame in answers]
+
+
+@pytest.fixture(scope="module")
+def kernel(tmp_path_factory):
+    with debian_machine(tmp_path_factory.mktemp("bpf") / "console.log") as machine:
+        machine.check(
+            "clang -target bpf -mcpu=v3 -O2 -g -fno-strict-aliasing -I/usr/include/x86_64-linux-gnu "
+            "-c $PYTHONPATH/tests/bpf/exposed.bpf.c -o exposed.bpf.o"
+        )
+        machine.python("import sys; sys.path.append('/opt/kit/checkout/tests/bpf'); from runner import *")
+        made = Kernel(machine)
+        made.set("ports[1].set", node=1, rate=10**8, lossless=0b11000, priority_of=tuple(n >> 3 for n in range(64)))
+        made.set("ports[2].set", node=1)
+        yield made
+
+
+def roce(size=100, tos=104, ttl=64, ackreq=0, **more):
+    ip = IP(src="10.0.0.1", dst="10.0.0.4", tos=tos, ttl=ttl, **more)
+    header = BTH(opcode=7, dqpn=17, psn=5, ackreq=ackreq)
+    return ETHER / ip / UDP(sport=50000, dport=4791, chksum=0) / header / Raw(random.Random(size).randbytes(size))
+
+
+@pytest.mark.parametrize(
+    ("edits", "changed"),
+    [(ECT, {"tos": 106}), (CE, {"tos": 107}), (TTL, {"ttl": 63}), (ACK_REQUEST | TTL, {"ackreq": 1, "ttl": 63})],
+)
+def test_edits_leave_both_checksums_right(kernel, edits, changed):
+    cases = [{"size": size, "id": number} for size in (4, 256, 1024, 3000) for number in (0, 9863, 0xFFFF)]
+    _, edited = kernel.run("edit", [(roce(**case), edits) for case in cases])
+    assert edited == [bytes(roce(**case, **changed)) for case in cases]
+
+
+def test_a_cnp_is_scapys_byte_for_byte(kernel):
+    _, (made,) = kernel.run("cnp", [(roce(), 4, 1, 0xABCDEF)])
+    ip = IP(src="10.0.0.4", dst="10.0.0.1", tos=48 << 2 | 2, id=0, flags="DF")
+    assert made[14:] == bytes(ip / UDP(sport=0, dport=4791, chksum=0) / scapy_cnp(0xABCDEF))
+
+
+def test_frames_are_classified_by_dscp_and_port(kernel):
+    others = [ETHER / IP(tos=26 << 2) / layer / Raw(bytes(40)) for layer in (TCP(dport=4791), UDP(dport=4792))]
+    values, _ = kernel.run("classify", [(frame,) for frame in [roce(tos=0), roce(tos=106), roce(tos=255), *others]])
+    assert values == [0x100, 0x103, 0x107, 3, 3]
+
+
+def test_marking_follows_red(kernel):
+    kernel.set("ports[2].set", ecn=1, kmin=100_000, kmax=400_000, pmax=round(0.2 * 2**48))
+    frame = bytes(roce(4, tos=106))
+    for depth, chance, spread in ((100_000, 0, 0), (250_000, 0.1, 0.03), (400_000, 0.2, 0.04), (400_001, 1, 0)):
+        assert sum(kernel.run("mark", [(frame, depth)] * 1000)[0]) / 1000 == approx(chance, abs=spread)
+    assert kernel.run("mark", [(roce(tos=tos), 10**6) for tos in (104, 105, 106)])[0] == [0, 1, 1]
+
+
+def test_xoff_headroom_and_xon(kernel):
+    kernel.set("nodes[1].pools[0]", size=10**6)
+    kernel.set("ports[1].set", xoff=5000, xon=2000, headroom=3000)
+    fits, pausing = 1, 2
+    assert kernel.run("admit", [(roce(1000 - 58),)] * 9)[0] == [fits] * 5 + [fits | pausing] * 3 + [pausing]
+    assert kernel.run("release", [(roce(), 3)] * 8)[0] == [1] * 5 + [0] * 3
+
+
+def test_a_pause_holds_only_enabled_lossless_priorities(kernel):
+    frames = [
+        Pause(c3_enabled=1, c3_pause_time=100, c4_pause_time=100),
+        Pause(c4_enabled=1, c4_pause_time=1, c5_enabled=1, c5_pause_time=100),
+        Pause(c3_enabled=1, c3_pause_time=0),
+    ]
+    assert kernel.run("obey", [(ETHER / frame,) for frame in frames])[0] == [0b01000, 0b11000, 0b10000]
+
+
+def expected_rates(given, cnp_times, end_us):
+    """DCQCN in floating point with real timers, a microsecond at a time. Rates are in Mb/s."""
+    g, alpha_period, increase_period, steps, additive, hyper, floor, cut_period = given
+    rate = target = 100_000.0
+    alpha, stage, first, flagged, cut_due, alpha_at, increase_at = 1.0, 0, None, False, False, None, None
+    for now in range(end_us):
+        if now == alpha_at:
+            alpha, flagged, alpha_at = (1 - g) * alpha + g * flagged, False, now + alpha_period
+        cuts = cut_due and (now - first) % cut_period == 0
+        if now == increase_at and not cuts:
+            stage += 1
+            # The paper also wants its byte counter past F for the hyper step, and nothing is sent here.
+            step = hyper if cut_period and stage > steps + 1 else additive if stage > steps else 0
+            target = min(target + step, 100_000)
+            rate, increase_at = (rate + target) / 2, now + increase_period
+        if cuts or (now in cnp_times and not cut_period):
+            target = rate if stage or not cut_period else target
+            rate, stage, cut_due, increase_at = max(rate * (1 - alpha / 2), floor), 0, False, now + increase_period
+        if now in cnp_times and not cut_period:
+            alpha, alpha_at = (1 - g) * alpha + g, now + alpha_period
+        elif now in cnp_times:
+            flagged, cut_due = first is not None, True
+            first, alpha_at = (now, now + alpha_period) if first is None else (first, alpha_at)
+        yield rate
+
+
+@pytest.mark.parametrize(
+    ("preset", "given"),
+    [("paper", (1 / 256, 55, 55, 5, 40, 40, 100, 0)), ("hpcc", (1 / 256, 1, 900, 1, 50, 100, 100, 4))],
+)
+def test_dcqcn_rate_curve(kernel, preset, given):
+    kernel.set("nodes[1].nic.congestion.dcqcn", **dcqcn_settings(Dcqcn.model_validate(preset)))
+    kernel.set("lanes[1].congestion.dcqcn", limited=0, timer_steps=0, cut_flag=0, alpha_flag=0)
+    cnp_times, end_us = {10, 13, 71, 402, 403, 1777, 1790, 3001}, 9000
+    moments = sorted(cnp_times | set(range(0, end_us, 37)))
+    frame = bytes(roce(4))
+    calls = [(frame, START, 10**8, 1)]
+    for now in moments:
+        calls += [(frame, ADVANCE, now, 10**6), (frame, NOTIFIED if now in cnp_times else ADVANCE, now, 10**6)]
+    rates = [kbps / 1000 for kbps in kernel.run("react", calls)[0][2::2]]
+    expected = list(expected_rates(given, cnp_times, end_us))
+    assert rates == approx([expected[now] for now in moments], rel=1e-4)
+    assert min(rates) < 0.3 * 100_000

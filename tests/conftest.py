@@ -1,0 +1,30 @@
+import fcntl
+import hashlib
+import json
+import os
+
+import pytest
+
+import testbed
+
+
+@pytest.fixture(scope="session")
+def run(tmp_path_factory):
+    """Runs a scenario in the guest. Runs repeat exactly, so tests that want the same one share it."""
+    base = tmp_path_factory.getbasetemp()
+    shared = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "runs"
+    shared.mkdir(exist_ok=True)
+
+    def run_once(source, changes=None, seed=None):
+        scenario = testbed.load(source, changes=changes, seed=seed)
+        identity = json.dumps([str(source), scenario.to_dict()])
+        folder = shared / f"{scenario.name}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
+        with folder.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (folder / "result.json").exists():
+                testbed.run(scenario, folder, engine="guest", overwrite=True)
+        result = testbed.Result(folder)
+        assert result.data["valid"], result.data["invalid_because"]
+        return result
+
+    return run_once

@@ -1,0 +1,184 @@
+"""The guest engine: repeatable, honest about its timing, and tidy when things go wrong."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+import testbed
+from testbed.guest import image
+from testbed.paths import cache_folder
+from tests.support.machine import debian_machine
+from tests.support.scenarios import TESTBED, command, fabric, flow
+
+LOSSY = ["random-loss", "--set", "flows.a.bytes=2MB", "--set", "faults.0.loss=2%", "--set", "expect=[]"]
+
+
+def wait_for(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+def qemu_of(process):
+    with suppress(FileNotFoundError):
+        for child in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
+            if b"-icount" in Path(f"/proc/{child}/cmdline").read_bytes():
+                return int(child)
+    return None
+
+
+def is_gone(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] == "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+def start_long_run(folder, **options):
+    arguments = [TESTBED, "run", "one-flow", "--set", "flows.a.bytes=10GB", "-o", folder]
+    process = subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, **options)
+    while "running" not in (line := process.stderr.readline()):
+        assert line
+    return process
+
+
+def test_runs_repeat_exactly_side_by_side_on_a_busy_machine(tmp_path):
+    assert command("run", *LOSSY, "-o", tmp_path / "alone").returncode == 0
+    hogs = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
+    try:
+        runs = [subprocess.Popen([TESTBED, "run", *LOSSY, "-o", tmp_path / name]) for name in ("first", "second")]
+        assert [each.wait(600) for each in runs] == [0, 0]
+    finally:
+        for hog in hogs:
+            hog.kill()
+            hog.wait()
+    for file in ("result.json", "series/ports.csv"):
+        assert len({(tmp_path / name / file).read_bytes() for name in ("alone", "first", "second")}) == 1
+
+
+def test_another_seed_gives_other_losses(run):
+    first, second = (run("random-loss", {"flows.a.bytes": "4MB"}, seed=seed) for seed in (1, 2))
+    assert first.data["ports"] != second.data["ports"]
+    assert second.data["seed"] == 2
+
+
+def test_a_stored_scenario_gives_the_stored_result(run):
+    first = run("wrong-hop")
+    again = run(first.folder / "scenario.yaml")
+    assert again.data | {"scenario": "wrong-hop"} == first.data
+
+
+def test_an_overloaded_run_is_not_valid(tmp_path):
+    done = command("run", "one-flow", "--set", "slowdown=16", "--set", "flows.a.bytes=1MB", "-o", tmp_path)
+    result = testbed.Result(tmp_path)
+    assert (done.returncode, result["valid"]) == (1, False)
+    assert "fell behind" in result.data["invalid_because"][0]
+
+
+@pytest.mark.parametrize(
+    ("changes", "status"),
+    [
+        (["expect=[]"], 0),
+        (["expect=[{value: flows.a.naks, is: 2}]"], 1),
+        (["expect=[]", "limit=20us"], 1),
+        (["expect=[{value: flows.a.status, is: stalled}]", "limit=20us"], 0),
+    ],
+)
+def test_exit_status(tmp_path, changes, status):
+    done = command("run", "drop-one-packet", "-o", tmp_path, *(f"--set={change}" for change in changes))
+    assert done.returncode == status
+    assert ("Passed" in done.stdout) == (status == 0) == testbed.Result(tmp_path).passed
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_killed_run_leaves_no_guest_and_keeps_its_scenario(tmp_path, number):
+    # A shell's background job starts with SIGINT ignored.
+    process = start_long_run(tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    guest = wait_for(lambda: qemu_of(process))
+    process.send_signal(number)
+    assert "Traceback" not in process.communicate(timeout=60)[1]
+    wait_for(lambda: is_gone(guest), 60)
+    assert testbed.load(tmp_path / "scenario.yaml").to_dict()["flows"][0]["bytes"] == "10GB"
+    assert json.loads((tmp_path / "run.json").read_text())["versions"]["linux"]
+
+
+@pytest.mark.parametrize(("number", "words"), [(signal.SIGKILL, "guest stopped"), (signal.SIGSTOP, "guest hangs")])
+def test_a_dead_or_hung_guest_is_a_clear_error(tmp_path, run, number, words):
+    run("one-flow")  # its snapshots are made without the short deadline
+    process = start_long_run(tmp_path, env=os.environ | {"TESTBED_DEADLINE": "10"})
+    guest = wait_for(lambda: qemu_of(process))
+    os.kill(guest, number)
+    printed = process.communicate(timeout=120)[1]
+    assert (process.returncode, is_gone(guest)) == (3, True)
+    assert words in printed
+    assert str(tmp_path / "console.log") in printed
+
+
+def test_a_panic_is_a_clear_error(tmp_path):
+    with debian_machine(tmp_path / "console.log") as machine, pytest.raises(testbed.MachineError, match="panicked"):
+        machine.shell("echo c >/proc/sysrq-trigger")
+    assert "sysrq triggered crash" in (tmp_path / "console.log").read_text()
+
+
+def test_a_killed_build_or_a_damaged_snapshot_does_not_spoil_the_next_run(tmp_path, run):
+    run("drop-one-packet")
+    cache = tmp_path / "cache"
+    shutil.copytree(cache_folder() / "snapshots", cache / "snapshots", copy_function=os.symlink)
+    for kind in ("systems", "programs"):
+        (cache / kind).symlink_to(cache_folder() / kind)
+    before = set((cache / "snapshots").iterdir())
+    environment = os.environ | {"TESTBED_CACHE": str(cache)}
+    arguments = ["run", "one-flow", "--set=topology.spines=3", "--set=flows.a.bytes=4KB", "--set=expect=[]"]
+    killed = subprocess.Popen([TESTBED, *arguments], env=environment, cwd=tmp_path)
+    wait_for(lambda: set((cache / "snapshots").glob("*.partial")) - before)
+    killed.kill()
+    killed.wait()
+    assert command(*arguments, env=environment, cwd=tmp_path).returncode == 0
+    made = max((path for path in (cache / "snapshots").glob("*/state") if not path.is_symlink()), key=os.path.getmtime)
+    os.truncate(made, 1_000_000)
+    done = command(*arguments, env=environment, cwd=tmp_path)
+    assert (done.returncode, "damaged" in done.stderr) == (0, True)
+
+
+def test_a_killed_image_build_leaves_no_process_or_mount(tmp_path):
+    if obstacle := image.build_obstacle():
+        pytest.fail(obstacle)
+    process = subprocess.Popen([TESTBED, "setup"], env=os.environ | {"TESTBED_CACHE": str(tmp_path)})
+    wait_for(lambda: (log := tmp_path / "build.log").exists() and "Retrieving" in log.read_text())
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    process.kill()
+    process.wait()
+    assert children
+    wait_for(lambda: all(map(is_gone, children)), 60)
+    assert str(tmp_path) not in Path("/proc/mounts").read_text()
+    assert not [path for path in (tmp_path / "systems").iterdir() if not path.suffix]
+
+
+def test_sixteen_hosts_run_in_one_gib(run):
+    flows = [flow(f"h{n + 1}", f"h{(n + 4) % 16 + 1}", "200KB", f"f{n}") for n in range(16)]
+    result = run(fabric(*flows, topology={"leaves": 4, "spines": 2, "hosts_per_leaf": 4}))
+    assert set(result["flows.*.status"]) == {"ok"}
+    assert json.loads((result.folder / "run.json").read_text())["guest_memory_mib"] == 1024
+
+
+def test_doctor_makes_a_transfer():
+    done = command("doctor", "--engine", "guest")
+    assert (done.returncode, "100 KB crossed" in done.stdout) == (0, True)
+
+
+def test_demo_shows_drops_and_then_pauses(tmp_path):
+    done = command("demo", cwd=tmp_path)
+    rows = {line[:20].strip(): line[20:].split() for line in done.stdout.partition("side by side")[2].splitlines()}
+    assert done.returncode == 0
+    assert rows["packets dropped"][0] != "0" == rows["packets dropped"][1]
+    assert rows["pause frames"][0] == "0" != rows["pause frames"][1]

@@ -1,0 +1,67 @@
+"""The native engine, on a guest that has two CPUs and runs on the wall clock, as a bare host does."""
+
+import json
+
+import pytest
+from pytest import approx
+
+from tests.support.machine import debian_machine
+
+pytestmark = pytest.mark.xdist_group("native")
+TESTBED = "python3 -m testbed"
+SMALL = " ".join(f"--set flows.{name}.bytes=500KB" for name in "abc") + " --set expect=[]"
+# Everything of the machine's that a fabric could leave behind.
+INVENTORY = "rdma link; ip -br link; cat /proc/mounts; cat /proc/[0-9]*/comm | grep -cE 'python|flows|unshare'"
+
+
+@pytest.fixture(scope="module")
+def host(tmp_path_factory):
+    with debian_machine(tmp_path_factory.mktemp("native") / "console.log", real_time_cpus=2) as machine:
+        yield machine
+
+
+def test_doctor_makes_a_transfer(host):
+    printed = host.check(f"{TESTBED} doctor")
+    assert "native engine: works" in printed
+    assert "Next: sudo apt-get install qemu-system-x86" in printed
+
+
+def test_incast_is_lossless_and_leaves_nothing(host):
+    before = host.check(INVENTORY)
+    # Real time on a busy test machine may be judged late. Pauses and conservation must hold regardless.
+    host.shell(f"{TESTBED} run incast-pfc {SMALL} -o incast")
+    result = json.loads(host.check("cat incast/result.json"))
+    assert result["engine"] == "native"
+    assert [reason for reason in result["invalid_because"] if "fell behind" not in reason] == []
+    assert [flow["status"] for flow in result["flows"]] == ["ok"] * 3
+    assert sum(port["buffer_drops"] for port in result["ports"].values()) == 0
+    assert sum(port["pause_tx"] for port in result["ports"].values()) > 0
+    assert not result["valid"] or result["duration_us"] == approx(122.5 + 7, rel=0.1)
+    assert host.check(INVENTORY) == before
+
+
+def test_a_killed_run_leaves_nothing(host):
+    before = host.check(INVENTORY)
+    during = host.check(
+        f"""
+        {TESTBED} run deadlock-ring -o killed 2>log &
+        until grep -q running log; do kill -0 $! && sleep 0.5 || exit; done
+        rdma link
+        kill -KILL $!
+        for _ in $(seq 240); do grep -qx unshare /proc/[0-9]*/comm || break; sleep 0.5; done
+        """
+    )
+    assert during.count("ACTIVE") == 3
+    assert host.check(INVENTORY) == before
+    assert "WARNING" not in host.check("dmesg")
+
+
+def test_doctor_spots_pypis_bcc(host):
+    host.check("mkdir -p pip/bcc-0.1.dist-info && printf 'Name: bcc\\nVersion: 0.1\\n' >pip/bcc-0.1.dist-info/METADATA")
+    assert "pip uninstall bcc" in host.shell(f"PYTHONPATH+=:pip {TESTBED} doctor --engine guest")[1]
+
+
+def test_doctor_names_a_missing_module(host):
+    hidden = "modprobe -r rdma_rxe; unshare -m sh -c 'mount -t tmpfs none /usr/lib/modules; {}'"
+    status, printed = host.shell(hidden.format(f"{TESTBED} doctor --engine native"))
+    assert (status, "has no rdma_rxe module" in printed) == (3, True)
