@@ -190,6 +190,7 @@ STEP int send_packet(u32 number, u32 priority)
 	port->owned -= !!(packet->edits & EDIT_DISOWN);
 	port->count.tx_packets++;
 	port->count.tx_bytes += packet->length;
+	port->count.tx_roce_bytes += packet->flags & ROCE ? packet->length : 0;
 	queue->count.tx_packets++;
 	queue->count.tx_bytes += packet->length;
 	queue_charge(port, priority, packet->length);
@@ -244,14 +245,19 @@ STEP int on_pause_clock(u32 number)
 INLINE int arm_next_change(void)
 {
 	bool more = engine.next_change < engine.change_count;
+	u64 at = engine.origin + AT(changes, engine.next_change)->at;
 
-	return timer_set(EVENTS, CHANGE_TIMER, more ? engine.origin + AT(changes, engine.next_change)->at : NEVER);
+	return timer_set(EVENTS, CHANGE_TIMER, more ? MAX(at, engine.now) : NEVER);
 }
 
 STEP int on_change(void)
 {
-	struct change *change = AT(changes, engine.next_change++);
+	struct change *change = AT(changes, engine.next_change);
 
+	/* The agent may be rewriting the list. */
+	if (engine.next_change >= engine.change_count || engine.origin + change->at > engine.now)
+		return arm_next_change();
+	engine.next_change++;
 	if (change->kind == CHANGE_ROUTE)
 		*AT(routes, change->node * MAX_NODES + change->host) = change->value;
 	else

@@ -48,12 +48,14 @@ STEP int fec_loses(u32 number, u32 length)
 	return lost;
 }
 
-/* PSNs count from the first of the flow's first queue pair to come this way. */
+/* PSNs count from the first of the first queue pair to come this way: of the flow, if one is named. */
 INLINE bool fault_picks(struct fault *fault, struct packet *packet)
 {
 	struct lane *lane = LANE(packet->lane);
 
-	if (!packet->lane || lane->plan.flow != fault->flow || is_acknowledgement(packet->opcode))
+	if (!packet->lane || !lane->has_data || is_acknowledgement(packet->opcode))
+		return false;
+	if (fault->flow && lane->plan.flow != fault->flow)
 		return false;
 	if (!fault->first_lane)
 		fault->first_lane = packet->lane;
@@ -70,6 +72,8 @@ STEP int fault_loses(u32 number, u32 arriving)
 	bool lost = false;
 
 	if (!fault_is_active(fault, engine.now))
+		return false;
+	if (fault->roce_only && !(packet->flags & ROCE))
 		return false;
 	if (packet->flags & PAUSE)
 		return fault->kind == FAULT_DOWN;
@@ -116,6 +120,10 @@ STEP int fault_loses(u32 number, u32 arriving)
 	}
 	fault->hits += lost;
 	count->injected_drops += lost;
+	if (lost) {
+		LANE(packet->lane)->count.injected_drops++;
+		LANE(packet->lane)->lost_at = fault->port;
+	}
 	return lost;
 }
 

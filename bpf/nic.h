@@ -2,6 +2,23 @@
 #pragma once
 #include "lanes.h"
 
+INLINE u32 payload_of(struct packet *packet)
+{
+	/* The headers after the BTH, in words, as a nibble for each operation from 0 to 15. */
+	u64 words = 0x1014541004101000;
+	u8 operation = packet->opcode % FIRST_UNRELIABLE;
+	u32 extra = operation < 16 ? (words >> operation * 4 & 15) * 4 : 4;
+
+	extra += packet->opcode >= FIRST_DATAGRAM ? DETH_BYTES : 0;
+	return beyond(packet->length, sizeof(struct roce_frame) + ICRC_BYTES + extra);
+}
+
+INLINE void nic_count_payload(struct node *host, struct lane *lane, struct packet *packet)
+{
+	if (!lane->plan.flow && packet->qpn != MANAGEMENT_QPN)
+		host->count.command_roce_bytes += payload_of(packet);
+}
+
 /* How long rxe takes to answer tells whether the machine keeps up. One request at a time is timed. */
 INLINE void nic_time_answer(struct node *host, struct packet *answer)
 {
@@ -44,6 +61,7 @@ STEP int nic_send(u32 node, u32 number)
 		return nic_send_plain(node, number);
 	if (responds)
 		nic_time_answer(host, packet);
+	nic_count_payload(host, LANE(lane), packet);
 	if (host->nic.ecn_capable && !(packet->flags & ECN_CAPABLE))
 		packet->edits |= EDIT_ECT;
 	PORT(LANE(lane)->port)->owned += !!(packet->edits & EDIT_DISOWN);
@@ -112,28 +130,27 @@ INLINE bool nic_host_reacts(struct packet *packet)
 	return !is_mid_request(opcode) && opcode != READ_RESPONSE_FIRST && opcode != READ_RESPONSE_MIDDLE;
 }
 
-INLINE u32 payload_of(struct packet *packet)
-{
-	/* The headers after the BTH, in words, as a nibble for each opcode from 0 to 15. */
-	u64 words = 0x1014541004101000;
-	u32 extra = packet->opcode < 16 ? (words >> packet->opcode * 4 & 15) * 4 : 4;
-
-	return beyond(packet->length, sizeof(struct roce_frame) + ICRC_BYTES + extra);
-}
-
 STEP int nic_watch_delivery(u32 node, u32 number)
 {
 	struct node *host = NODE(node);
 	struct packet *packet = PACKET(number);
 	struct lane *lane = LANE(packet->lane);
 
+	if (packet->lane)
+		nic_count_payload(host, lane, packet);
 	if (!packet->lane || !is_reliable(packet->opcode))
 		return 0;
+	/* rxe never took a request that comes again unanswered. */
+	if (packet->qpn == host->asked_qpn && !lane->key.responses && psn_distance(packet->psn, host->asked_psn) <= 0)
+		host->asked_at = 0;
 	if (lane->key.responses) {
 		if (!lane->request_lane)
 			lane->request_lane = lane_find(node, packet->from, packet->qpn, false);
 		LANE(lane->request_lane)->heard_at = engine.now;
-		LANE(lane->request_lane)->acked_psn = packet->psn;
+		/* A NAK names the first PSN that is missing. */
+		LANE(lane->request_lane)->acked_psn = packet->psn - (packet->opcode == ACKNOWLEDGE && packet->syndrome >> 5);
+		LANE(lane->request_lane)->mid_read =
+			packet->opcode == READ_RESPONSE_FIRST || packet->opcode == READ_RESPONSE_MIDDLE;
 	}
 	if (is_acknowledgement(packet->opcode) || packet->edits & EDIT_CORRUPT)
 		return 0;

@@ -46,6 +46,8 @@ STEP int accept_frame(union note *note, union headers *headers, u32 length)
 		NODE(PORT(note->port)->set.node)->count.from_host++;
 		NODE(PORT(note->port)->set.node)->count.roce_from_host += !!(packet->flags & ROCE);
 	}
+	if (engine.quiet_samples >= QUIET_SAMPLES)
+		sample_resume(packet->arrival);
 	wire_push(number);
 	return number;
 }
@@ -138,6 +140,10 @@ struct sk_buff *dequeue(u64 *arguments)
 		return NULL;
 	if (!engine.started && engine.origin != NEVER)
 		begin_run();
+	if (engine.changes_amended) {
+		engine.changes_amended = false;
+		arm_next_change();
+	}
 	if (kernel_ns - engine.crossing_since_ns > CROSSING_PATIENCE)
 		engine.crossing = 0;
 	if (step(now))

@@ -2,7 +2,7 @@
 #pragma once
 #include "lanes.h"
 
-enum { SAMPLES_PER_INTERVAL = 1000, MAX_CAPTURE = 4400 };
+enum { SAMPLES_PER_INTERVAL = 1000, QUIET_SAMPLES = 8, MAX_CAPTURE = 4400 };
 
 /* Samples are told apart by their sizes. Each round has those that changed, and ends with its time. */
 struct port_sample {
@@ -77,8 +77,10 @@ STEP int sample_port(u32 number)
 		.ecn_marked = port->count.ecn_marked,
 	};
 
-	if (!port->set.is_bus && sample_is_news(&port->last_sample, &sample.port, sizeof(sample) / 8))
-		engine.samples_lost += record(&samples, &sample, sizeof(sample));
+	if (port->set.is_bus || !sample_is_news(&port->last_sample, &sample.port, sizeof(sample) / 8))
+		return 0;
+	engine.quiet_samples = 0;
+	engine.samples_lost += record(&samples, &sample, sizeof(sample));
 	return 0;
 }
 
@@ -105,16 +107,36 @@ STEP int sample_lane(u32 number)
 	return 0;
 }
 
+INLINE void sample_end_round(u64 time)
+{
+	u64 since = time - engine.origin;
+
+	engine.sampled_at = time;
+	engine.samples_lost += record(&samples, &since, sizeof(since));
+}
+
+/* An idle fabric is not sampled. This goes on, in step with the rounds before, when a frame comes. */
+STEP int sample_resume(u64 time)
+{
+	u64 idle = beyond(time, engine.sampled_at);
+
+	engine.quiet_samples = 0;
+	sample_end_round(engine.sampled_at + idle - idle % engine.sample_interval);
+	return timer_set(EVENTS, SAMPLE_TIMER, engine.sampled_at + engine.sample_interval);
+}
+
 STEP int sample_all(void)
 {
-	u64 time = engine.now - engine.origin;
 	int number;
 
+	engine.quiet_samples++;
 	bpf_for(number, 1, engine.port_count + 1)
 		sample_port(number);
 	bpf_for(number, 1, engine.lanes_used + 1)
 		sample_lane(number);
-	engine.samples_lost += record(&samples, &time, sizeof(time));
+	sample_end_round(engine.now);
+	if (engine.quiet_samples >= QUIET_SAMPLES)
+		return timer_set(EVENTS, SAMPLE_TIMER, NEVER);
 	/* A run that lasts far longer than expected must not drown in samples. */
 	if (++engine.samples_taken % SAMPLES_PER_INTERVAL == 0)
 		engine.sample_interval *= 2;

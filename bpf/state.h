@@ -105,7 +105,7 @@ struct port_settings {
 };
 
 struct port_counters {
-	u64 tx_packets, tx_bytes, rx_packets, rx_bytes, peak_queue_bytes;
+	u64 tx_packets, tx_bytes, tx_roce_bytes, rx_packets, rx_bytes, peak_queue_bytes;
 	u64 buffer_drops, headroom_drops, watchdog_drops, no_route_drops, ttl_drops;
 	u64 injected_drops, mtu_drops, link_down_drops, fec_corrected, fec_uncorrected;
 	u64 pause_tx, pause_rx, resume_tx, resume_rx, pause_ignored, paused_time, ecn_marked;
@@ -136,6 +136,7 @@ struct nic_settings {
 struct nic_counters {
 	u64 np_ecn_marked_roce_packets, np_cnp_sent, rp_cnp_handled, rp_cnp_ignored;
 	u64 local_ack_timeout_err, stale_discards, from_host, roce_from_host, to_host, host_limited_packets;
+	u64 command_roce_bytes; /* the payload, both ways, of queue pairs that belong to no flow */
 };
 
 struct pool {
@@ -174,7 +175,7 @@ struct lane_plan {
 struct lane_counters {
 	u64 sent_packets, sent_bytes, retransmitted_packets, timeouts, naks, cnps, buffer_drops;
 	u64 arrived_bytes; /* payload that reached the far NIC in order */
-	u64 window_stalls;
+	u64 window_stalls, injected_drops;
 };
 
 struct lane {
@@ -183,8 +184,8 @@ struct lane {
 	u16 route[MAX_HOPS]; /* the ports that its last packets left by */
 	struct fifo packets;
 	u32 next;
-	u16 port, request_lane;
-	u8 priority, dscp, scheduled, ask_next, has_data;
+	u16 port, request_lane, lost_at; /* the last link to lose one of its packets */
+	u8 priority, dscp, scheduled, ask_next, has_data, mid_read;
 	u32 first_psn, queued_psn, highest_psn, acked_psn, since_asked;
 	u64 sent_at, sent_wire_bytes, asked_at, heard_at, last_sample;
 	union congestion_state congestion;
@@ -217,7 +218,7 @@ struct fault {
 	u64 rate, block;
 	u32 mtu, psn, transmission, seen;
 	u16 next, port, flow, first_lane;
-	u8 kind, interleave, bad;
+	u8 kind, interleave, bad, roce_only;
 };
 
 enum change_kind { CHANGE_ROUTE = 1, CHANGE_FAULT_ON, CHANGE_FAULT_OFF };
@@ -238,10 +239,11 @@ struct engine {
 	u64 origin, stop_at, sample_interval;
 	u32 shift; /* log2 of the slow-down factor */
 	u32 port_count, change_count;
+	u8 changes_amended;
 	/* State */
 	u64 now; /* of the event in hand */
-	u64 horizon, crossing_since_ns;
-	u32 crossing, free_packets, packets_used, lanes_used, next_change, samples_taken;
+	u64 horizon, crossing_since_ns, sampled_at;
+	u32 crossing, free_packets, packets_used, lanes_used, next_change, samples_taken, quiet_samples;
 	u8 has_token, started, stopped;
 	/* What the event in hand sends: a packet's frame, or the token. */
 	u8 sending;

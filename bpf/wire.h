@@ -11,6 +11,8 @@ enum {
 	QUANTUM_BYTES = 64,
 	PFC_OPCODE = 0x0101,
 	ICRC_BYTES = 4,
+	DETH_BYTES = 8,
+	MANAGEMENT_QPN = 1, /* rdma_cm talks on it */
 	CNP_BYTES = 74,
 	CNP_DSCP = 48,
 	HOST_NETWORK = 0x0a000000, /* host n is 10.0.0.0 + n */
@@ -29,6 +31,7 @@ enum opcode {
 	ACKNOWLEDGE = 0x11,
 	ATOMIC_ACKNOWLEDGE = 0x12,
 	FIRST_UNRELIABLE = 0x20,
+	FIRST_DATAGRAM = 0x60,
 	CNP = 0x81,
 };
 enum { BTH_BECN = 0x40000000, BTH_ACK_REQUEST = 0x80000000 };

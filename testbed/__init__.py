@@ -6,18 +6,35 @@ The names in `__all__` are the public surface. Every module below is private.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from testbed.errors import InputError, MachineError, TestbedError
+from testbed.errors import InputError, MachineError, TestbedError, WorkloadError
 
 if TYPE_CHECKING:
+    from testbed.experiment.fabric import Fabric, Process
     from testbed.experiment.run import run
     from testbed.model.scenario import Scenario, load
+    from testbed.results.counters import Counters
     from testbed.results.result import Result
 
-__all__ = ["InputError", "MachineError", "Result", "Scenario", "TestbedError", "load", "run"]
+__all__ = [
+    "Counters",
+    "Fabric",
+    "InputError",
+    "MachineError",
+    "Process",
+    "Result",
+    "Scenario",
+    "TestbedError",
+    "WorkloadError",
+    "load",
+    "run",
+]
 __version__ = "0.1.0"
 
 # Imported on first use: the agent has none of their libraries.
 _HOMES = {
+    "Counters": "results.counters",
+    "Fabric": "experiment.fabric",
+    "Process": "experiment.fabric",
     "Result": "results.result",
     "Scenario": "model.scenario",
     "load": "model.scenario",

@@ -14,5 +14,11 @@ class InputError(TestbedError):
     exit_status = 2
 
 
+class WorkloadError(TestbedError):
+    """A flow or a command on a live fabric did not end well. The fabric is still usable."""
+
+    exit_status = 1
+
+
 class MachineError(TestbedError):
     """The machine lacks something, or the engine broke down."""

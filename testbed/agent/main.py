@@ -26,10 +26,12 @@ class Mailbox(Protocol):
 
 
 def serve(receive: Callable[[], Message], send: Callable[[Message], None], programs: Path, label: str) -> None:
-    """Answer each request with any number of {"news": ...} messages and then a reply or an error."""
+    """Answer each request with a reply or an error."""
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    operations = Operations(programs, label, lambda news: send({"news": True, **news}))
+    # As on any RDMA host, so that ordinary accounts can register memory.
+    resource.setrlimit(resource.RLIMIT_MEMLOCK, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+    operations = Operations(programs, label)
     try:
         while True:
             request = receive()
@@ -42,7 +44,7 @@ def serve(receive: Callable[[], Message], send: Callable[[Message], None], progr
                 reply = {"error": f"the agent failed: {error!r}", "exit_status": TestbedError.exit_status}
             send(reply)
     finally:
-        operations.network.stop()
+        operations.close()
 
 
 def serve_guest(mailbox: Mailbox, programs: str) -> None:

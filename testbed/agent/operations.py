@@ -1,39 +1,59 @@
-"""What the orchestrator can ask of the agent. Each public method is one request, and returns its reply."""
+"""What the orchestrator can ask of the agent. Each public method but `close` is one request, and returns its reply."""
 
-from collections.abc import Callable
+import os
+import signal
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from testbed.agent.traffic import Traffic, Watcher
+from testbed.agent.traffic import Traffic
 from testbed.datapath.loaded import Datapath
 from testbed.datapath.tracing import RxeTracer
 from testbed.datapath.user_programs import UserProgram
 from testbed.fabric import frames, rxe
 from testbed.fabric.network import Network
+from testbed.model.addresses import fabric_address
 from testbed.system import namespaces
 from testbed.system.channel import Message
 from testbed.system.kernel_log import KernelLog
-from testbed.workloads.base import Setting
+from testbed.workloads import workspace
 
 
 class Operations:
-    def __init__(self, programs: Path, label: str, report: Callable[[Message], None]) -> None:
+    def __init__(self, programs: Path, label: str) -> None:
         """`label` goes into the names that the whole machine shares: the qdisc's and the devices'."""
-        self._programs = programs
-        self._label = label
-        self._report = report
         self._user_programs: dict[int, UserProgram] = {}
-        self._watchers: list[Watcher] = []
         self._log = KernelLog()
         self._datapath = Datapath(programs, f"fabric{label}")
-        self.network = Network(self._datapath, f"rxe{label}_")
+        namespaces.unshare()
+        workspace.create(programs)
+        self._network = Network(self._datapath, f"rxe{label}_")
+        self._traffic = Traffic(self._datapath, self._network, programs)
+
+    def close(self) -> None:
+        try:
+            self._traffic.close()
+            if os.getpid() == 1:  # of a PID namespace: what commands left behind would keep the devices busy
+                with suppress(ProcessLookupError):
+                    os.kill(-1, signal.SIGKILL)
+        finally:
+            self._network.stop()
+
+    def install(self, archive: bytes, build: list[str] | None) -> Message:
+        workspace.fill(archive, build)
+        return {}
 
     def build(self, shape: Message) -> Message:
-        namespaces.unshare()
-        self.network.build(shape)
+        self._network.build(shape)
+        workspace.introduce(self._network.hosts)
         return {}
 
     def describe(self) -> Message:
-        return {"btf": self._datapath.btf}
+        devices = {
+            host.name: {"address": fabric_address(host.number), "device": host.device, "gid_index": host.gid_index}
+            for host in self._network.hosts
+        }
+        return {"btf": self._datapath.btf, "devices": devices}
 
     def write_tables(self, **tables: bytes) -> Message:
         for name, content in tables.items():
@@ -46,18 +66,51 @@ class Operations:
         received = frames.exchange_lldp({int(port): frame for port, frame in sent.items()})
         return {str(port): frame for port, frame in received.items()}
 
+    def amend_tables(self, patches: list[tuple[str, int, str]], next_change: int, change_count: int) -> Message:
+        """Change settings under a running fabric. Each patch is a table, an offset and hex digits."""
+        engine = self._datapath.engine
+        engine.change_count = 0
+        for table, offset, content in patches:
+            self._datapath.write(table, bytes.fromhex(content), offset)
+        engine.next_change = min(engine.next_change, next_change)
+        engine.change_count, engine.changes_amended = change_count, True
+        self._network.wake()
+        return {}
+
     def attach_program(self, fault: int, port: int, name: str, text: str) -> Message:
-        self._user_programs[fault] = UserProgram(name, text, self._datapath.layout, self.network.ifindex(port))
+        self._user_programs[fault] = UserProgram(name, text, self._datapath.layout, self._network.ifindex(port))
         return {}
 
     def trace(self, text: str) -> Message:
-        self._watchers.append(RxeTracer(text, self._datapath))
+        self._traffic.watchers.append(RxeTracer(text, self._datapath))
         return {}
 
-    def run(self, flows: list[Message], limit: int, tick_ns: int, longest_tick_ns: int) -> Message:
-        setting = Setting(self.network, self._datapath.clock, self._programs)
-        traffic = Traffic(self._datapath, setting, self._report, self._watchers)
-        return traffic.run(flows, limit, tick_ns, longest_tick_ns)
+    def launch(self, flows: list[Message], schedules: list[Message], limit: int | None) -> Message:
+        return {"base": self._traffic.launch(flows, schedules, limit)}
+
+    def start_command(self, number: int, job: Message) -> Message:
+        began = self._traffic.now()
+        self._traffic.start_command(number, job)
+        return {"time": began}
+
+    def tell_command(self, number: int, method: str, **arguments: Any) -> Message:
+        """Feed, resize or signal it, unless it has gone."""
+        if command := self._traffic.commands.get(number):
+            getattr(command, method)(**arguments)
+        return {}
+
+    def advance(self, until: int, slice_ns: int) -> Message:
+        return self._traffic.advance(until, slice_ns)
+
+    def awaits_acks(self) -> Message:
+        return {"awaits": self._datapath.awaits_acks()}
+
+    def end_flows(self) -> Message:
+        return self._traffic.end_flows()
+
+    def stop_fabric(self) -> Message:
+        self._traffic.stop_fabric()
+        return self._traffic.progress()
 
     def read_out(self, **rows: int) -> Message:
         engine = self._datapath.engine
@@ -66,7 +119,8 @@ class Operations:
         return {
             "engine": self._datapath.read("engine"),
             **{table: self._datapath.read(table, count) for table, count in rows.items()},
-            "rxe": {host.name: devices[host.device] for host in self.network.hosts},
+            "rxe": {host.name: devices[host.device] for host in self._network.hosts},
+            "time": self._traffic.now(),
             "maps": [(fault, program.maps()) for fault, program in self._user_programs.items()],
             "kernel_warnings": self._log.new_warnings(),
         }

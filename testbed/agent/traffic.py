@@ -1,22 +1,25 @@
-"""One run's traffic: connect, start together, wait, stop the fabric."""
+"""All that runs on the fabric. The orchestrator starts things, and then lets time pass in slices."""
 
 import time
-from collections.abc import Callable
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Protocol
 
 from testbed.datapath.loaded import Datapath
 from testbed.errors import MachineError
+from testbed.fabric.network import Network
+from testbed.model.clock import NEVER
 from testbed.system import processes
 from testbed.system.channel import Message
 from testbed.workloads.base import Connection, Setting, Workload
 from testbed.workloads.builtin import Builtin
+from testbed.workloads.collective import Collective
+from testbed.workloads.command import Command
 from testbed.workloads.iperf import Iperf
 from testbed.workloads.perftest import WriteBandwidth
 
 _ONE_FLOW_EACH = {"ib_write_bw": WriteBandwidth, "iperf3": Iperf}
 _START_MARGIN_NS = 100_000_000
-_PACKETS_PER_REPORT = 1000
 _STOP_DEADLINE_S = 60
 
 
@@ -27,92 +30,117 @@ class Watcher(Protocol):
 
 
 class Traffic:
-    def __init__(
-        self, datapath: Datapath, setting: Setting, report: Callable[[Message], None], watchers: list[Watcher]
-    ) -> None:
-        self._datapath = datapath
-        self._engine = datapath.engine
-        self._setting = setting
-        self._report = report
-        self._watchers = watchers
+    def __init__(self, datapath: Datapath, network: Network, programs: Path) -> None:
+        self._datapath, self._engine, self._network = datapath, datapath.engine, network
+        self._setting = Setting(network, datapath, programs)
+        self.watchers: list[Watcher] = []
+        self.commands: dict[int, Command] = {}
         self._workloads: list[Workload] = []
+        self._undo = ExitStack()
 
-    def run(self, flows: list[Message], limit: int, tick_ns: int, longest_tick_ns: int) -> Message:
-        builtin = [flow for flow in flows if flow["program"] == "builtin"]
-        self._workloads = [Builtin(self._setting, builtin)] if builtin else []
-        self._workloads += [
-            _ONE_FLOW_EACH[flow["program"]](self._setting, [flow]) for flow in flows if flow["program"] != "builtin"
-        ]
-        with ExitStack() as undo:
-            self._setting.network.wake()
-            connections = [
-                connection
-                for workload in self._workloads
-                for connection in undo.enter_context(closing(workload)).connect()
-            ]
-            for connection in connections:
+    def now(self) -> int:
+        """Fabric time since the origin."""
+        return int(
+            min(self._setting.clock.fabric_time(time.monotonic_ns()), self._engine.stop_at) - self._engine.origin
+        )
+
+    def launch(self, flows: list[Message], schedules: list[Message], limit: int | None) -> int:
+        """Connect the flows, and return the time from which their starts count. The first such is the origin."""
+        setting, builtin = self._setting, [flow for flow in flows if flow["program"] == "builtin"]
+        self._workloads = [Builtin(setting, builtin)] if builtin else []
+        self._workloads += [_ONE_FLOW_EACH[f["program"]](setting, [f]) for f in flows if f["program"] in _ONE_FLOW_EACH]
+        self._workloads += [Collective(setting, [flows[n] for n in each["flows"]], each) for each in schedules]
+        self._network.wake()
+        for workload in self._workloads:
+            for connection in self._undo.enter_context(closing(workload)).connect():
                 self._plan(connection)
-            origin_ns = time.monotonic_ns() + _START_MARGIN_NS
-            self._engine.origin = self._setting.clock.fabric_time(origin_ns)
-            self._engine.stop_at = self._engine.origin + limit
-            self._setting.network.wake()
-            for workload in self._workloads:
-                workload.start(origin_ns)
-            self._wait(origin_ns + self._setting.clock.kernel_span_ns(limit), tick_ns, longest_tick_ns)
-            self._stop_fabric()
-            for workload in self._workloads:
-                workload.finish()
-        return {
-            "outcomes": [item for workload in self._workloads for item in workload.outcomes.items()],
-            "outputs": [(each.flows[0]["number"], each.outputs()) for each in self._workloads],
-        }
+        base_ns = time.monotonic_ns() + _START_MARGIN_NS
+        base = setting.clock.fabric_time(base_ns)
+        if self._engine.origin == NEVER:
+            self._engine.origin = base
+        if limit is not None:
+            self._engine.stop_at = base + limit
+        self._network.wake()
+        for workload in self._workloads:
+            workload.start(base_ns)
+        return int(base - self._engine.origin)
 
-    def _plan(self, connection: Connection) -> None:
-        flow = connection.flow
-        source, target = (self._setting.network[flow[end]].number for end in ("from", "to"))
-        self._datapath.plan_lanes(flow["number"], source, target, connection.source_qpn, flow["ports_out"])
-        self._datapath.plan_lanes(flow["number"], target, source, connection.target_qpn, flow["ports_back"])
+    def start_command(self, number: int, job: Message) -> None:
+        self.commands[number] = Command(self._setting, job)
 
-    def _wait(self, limit_ns: int, shortest_tick_ns: int, longest_tick_ns: int) -> None:
+    def advance(self, until: int, slice_ns: int) -> Message:
+        """Returns at that time, after that slice, or sooner if there is news."""
+        until_ns = self._setting.clock.kernel_time_ns(self._engine.origin + until)
+        end_ns = min(until_ns, time.monotonic_ns() + slice_ns)
         rings = [ring.fd for ring in self._datapath.rings.values()]
-        tick_ns, packets = shortest_tick_ns, 0
-        report_ns = time.monotonic_ns() + tick_ns
-        while (busy := [each for each in self._workloads if not each.is_done()]) and time.monotonic_ns() < limit_ns:
-            wake_ns = min(limit_ns, report_ns, *(each.due_ns() or limit_ns for each in busy))
-            watched = [*rings, *(fd for each in busy for fd in each.descriptors())]
+        had_flows = not self._flows_done()
+        while True:
+            tasks: list[Workload | Command] = [each for each in self._workloads if not each.is_done()]
+            tasks += self.commands.values()
+            urgent = any(command.has_news() for command in self.commands.values())
+            wake_ns = 0 if urgent else min([end_ns, *(each.due_ns() or end_ns for each in tasks)])
+            watched = [*rings, *(fd for each in tasks for fd in each.descriptors())]
             ready = set(processes.readable(watched, (wake_ns - time.monotonic_ns()) / 1e9))
             now_ns = time.monotonic_ns()
-            for workload in busy:
-                if ready.intersection(workload.descriptors()) or (workload.due_ns() or limit_ns + 1) <= now_ns:
-                    workload.attend()
-            if now_ns >= report_ns or ready.intersection(rings):
-                self._send_progress()
-                self._setting.network.wake()
-                # Waking up costs wall time, so a fabric in which little moves is looked at less often.
-                quiet = self._engine.from_hosts - packets < _PACKETS_PER_REPORT
-                tick_ns = min(tick_ns * 2, longest_tick_ns) if quiet else max(tick_ns // 2, shortest_tick_ns)
-                packets, report_ns = self._engine.from_hosts, now_ns + tick_ns
+            for task in tasks:
+                if ready.intersection(task.descriptors()) or (task.due_ns() or now_ns + 1) <= now_ns:
+                    task.attend()
+            if urgent or now_ns >= end_ns or ready.intersection(rings) or (had_flows and self._flows_done()):
+                self._network.wake()
+                return self.progress()
 
-    def _stop_fabric(self) -> None:
-        now = self._setting.clock.fabric_time(time.monotonic_ns())
-        self._engine.stop_at = max(self._engine.origin, min(self._engine.stop_at, now))
+    def progress(self) -> Message:
+        progress = {
+            "time": self.now(),
+            "origin": self._engine.origin,
+            "packets": self._engine.from_hosts,
+            "flows_ended": sum(len(workload.outcomes) for workload in self._workloads),
+            "commands": [],
+            **{name: ring.take() for name, ring in self._datapath.rings.items()},
+        }
+        for number, command in list(self.commands.items()):
+            if news := command.take_news():
+                # Only the top level of a message can hold bytes.
+                progress |= {
+                    f"{stream} {number}": news.pop(stream) for stream in ("stdout", "stderr") if stream in news
+                }
+                progress["commands"].append((number, news))
+            if command.is_spent():
+                del self.commands[number]
+        for watcher in self.watchers:
+            progress |= watcher.news()
+        return progress
+
+    def end_flows(self) -> Message:
+        workloads, self._workloads = self._workloads, []
+        with self._undo:
+            for workload in workloads:
+                workload.finish()
+        return {
+            "outcomes": [item for workload in workloads for item in workload.outcomes.items()],
+            "outputs": [(each.flows[0]["number"], each.outputs()) for each in workloads],
+        }
+
+    def stop_fabric(self) -> None:
+        self._engine.stop_at = self._engine.origin + max(0, self.now())
         deadline = time.monotonic() + _STOP_DEADLINE_S
-        self._setting.network.wake()
+        self._network.wake()
         while not self._engine.stopped:
             if time.monotonic() > deadline:
                 raise MachineError("the data path did not stop")
             time.sleep(0.02)
-            self._setting.network.wake()
-        self._send_progress()
+            self._network.wake()
 
-    def _send_progress(self) -> None:
-        now = min(self._setting.clock.fabric_time(time.monotonic_ns()), self._engine.stop_at)
-        progress = {
-            "time": max(0, now - self._engine.origin),
-            "origin": self._engine.origin,
-            "flows_ended": sum(len(workload.outcomes) for workload in self._workloads),
-            **{name: ring.take() for name, ring in self._datapath.rings.items()},
-        }
-        for watcher in self._watchers:
-            progress |= watcher.news()
-        self._report(progress)
+    def close(self) -> None:
+        for command in self.commands.values():
+            command.kill()
+        self._undo.close()
+
+    def _flows_done(self) -> bool:
+        return all(workload.is_done() for workload in self._workloads)
+
+    def _plan(self, connection: Connection) -> None:
+        flow = connection.flow
+        source, target = (self._network[flow[end]].number for end in ("from", "to"))
+        self._datapath.plan_lanes(flow["number"], source, target, connection.source_qpn, flow["ports_out"])
+        self._datapath.plan_lanes(flow["number"], target, source, connection.target_qpn, flow["ports_back"])

@@ -2,35 +2,16 @@
 
 import signal
 import sys
-from enum import StrEnum
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import testbed
-from testbed.cli import terminal
-from testbed.errors import InputError, MachineError, TestbedError
+from testbed.cli import live, options, terminal
+from testbed.cli.options import Engine, EngineOption, FolderOption, ForceOption, ScenarioArgument, SeedOption, SetOption
+from testbed.errors import MachineError, TestbedError
 from testbed.model import scenario as scenarios
 from testbed.model import yaml_source
-
-
-class Engine(StrEnum):
-    auto = "auto"
-    guest = "guest"
-    native = "native"
-
-
-ScenarioArgument = Annotated[str, typer.Argument(metavar="SCENARIO", help="A file, or a name from `testbed list`.")]
-FolderOption = Annotated[
-    Path | None, typer.Option("--output", "-o", metavar="DIR", help="The run folder. Default: a new one in runs/.")
-]
-SeedOption = Annotated[int | None, typer.Option(metavar="N", help="Seeds losses, marks and ECMP.")]
-SetOption = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in switch.pfc=false.")
-]
-EngineOption = Annotated[Engine, typer.Option(help="auto is the guest wherever QEMU is installed.")]
-ForceOption = Annotated[bool, typer.Option("--force", help="Replace an earlier run in the folder.")]
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -61,7 +42,7 @@ def run(
     force: ForceOption = False,
 ) -> None:
     """Run a scenario, and check its expectations."""
-    loaded = _load(scenario, seed, changes)
+    loaded = options.load(scenario, seed, changes)
     with terminal.progress() as say:
         result = testbed.run(loaded, output, engine=engine, overwrite=force, progress=say)
     raise typer.Exit(_show(result))
@@ -77,7 +58,7 @@ def trace(
     force: ForceOption = False,
 ) -> None:
     """Run a scenario, and show rxe's NAKs, timeouts and retransmissions as they happen."""
-    loaded = _load(scenario, seed, changes)
+    loaded = options.load(scenario, seed, changes)
     from testbed.experiment.recorder import TraceEvent
     from testbed.experiment.run import Run
 
@@ -100,7 +81,7 @@ def validate(
     resolved: Annotated[bool, typer.Option("--resolved", help="Print it with every default spelled out.")] = False,
 ) -> None:
     """Check a scenario without running it."""
-    loaded = _load(scenario, None, changes)
+    loaded = options.load(scenario, None, changes)
     if resolved:
         print(yaml_source.dump(loaded.to_dict()), end="")
         return
@@ -108,7 +89,8 @@ def validate(
     counts = {
         "hosts": len(checked.graph.hosts),
         "switches": len(checked.graph.switches),
-        "flows": len(checked.document.flows),
+        "flows": len(checked.traffic.flows),
+        "commands": len(checked.traffic.commands),
         "faults": len(checked.document.faults),
         "expectations": len(checked.document.expect),
     }
@@ -150,21 +132,10 @@ def demo(engine: EngineOption = Engine.auto) -> None:
     raise typer.Exit(0 if present(terminal.console(), engine) else 1)
 
 
-def _load(source: str, seed: int | None, settings: list[str] | None) -> scenarios.Scenario:
-    loaded = scenarios.load(source, seed=seed, changes=dict(map(_parse_change, settings or [])))
-    for warning in loaded.warnings:
-        print(f"warning: {warning}", file=sys.stderr)
-    return loaded
-
-
-def _parse_change(setting: str) -> tuple[str, Any]:
-    key, equals, text = setting.partition("=")
-    if not equals or not key.strip():
-        raise InputError(f"--set {setting}: write it as KEY=VALUE, like switch.buffer=1MB")
-    try:
-        return key.strip(), yaml_source.parse(text)[0]
-    except yaml_source.SourceError as error:
-        raise InputError(f"--set {key}: {error}") from None
+for _command in (live.up, live.shell, live.inject, live.clear, live.show, live.status, live.down):
+    app.command()(_command)
+# What follows the host is the command's, even without `--`.
+app.command("exec", context_settings={"allow_interspersed_args": False})(live.execute)
 
 
 def _show(result: "testbed.Result") -> int:

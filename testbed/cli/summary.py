@@ -12,7 +12,7 @@ from testbed.results.result import Result, describe
 
 _MOST_ROWS = 12
 _OTHER_DROPS = ("injected_drops", "watchdog_drops", "no_route_drops", "ttl_drops")
-_STATUS_STYLES = {"ok": "green", "stalled": "yellow", "failed": "red"}
+_STATUS_STYLES = {"ok": "green", "stopped": "green", "stalled": "yellow", "failed": "red"}
 
 
 def show(out: Console, result: Result) -> None:
@@ -24,6 +24,8 @@ def show(out: Console, result: Result) -> None:
             f"{data['engine']} engine slowed {data['slowdown']:,} times",
         )
     )
+    _show_workloads(out, data["workloads"])
+    _show_commands(out, data["commands"])
     _show_flows(out, data["flows"])
     _show_ports(out, data["ports"])
     notes = [(each["kind"], "yellow" if each["alarm"] else "dim", each["text"]) for each in data["findings"]]
@@ -31,7 +33,7 @@ def show(out: Console, result: Result) -> None:
         notes[_MOST_ROWS:] = [("", "", f"and {len(notes) - _MOST_ROWS} more findings in result.json")]
     _show_labelled(out, notes)
     _show_labelled(out, [("as expected", "green", describe(each)) for each in data["expect"] if each["ok"]])
-    _show_labelled(out, [("FAILED", "bold red", problem) for problem in result.problems])
+    _show_labelled(out, [("FAILED", "bold red", problem) for problem in result.problems[:_MOST_ROWS]])
     verdict = ("Passed", "bold green") if result.passed else ("Failed", "bold red")
     out.print()
     out.print(Text.assemble(verdict, f". The run is in {result.folder}"), soft_wrap=True)
@@ -53,6 +55,27 @@ def _show_rows(out: Console, table: Table, rows: list[list[str | Text]], thing: 
     out.print(table)
     if len(rows) > _MOST_ROWS:
         out.print(f"and {counted(len(rows) - _MOST_ROWS, f'more {thing}')} in result.json", style="dim")
+
+
+def _status(item: dict[str, Any]) -> Text:
+    return Text(item["status"], _STATUS_STYLES.get(item["status"], "red"))
+
+
+def _show_workloads(out: Console, workloads: list[dict[str, Any]]) -> None:
+    def figures(workload: dict[str, Any]) -> str:
+        return ", ".join(f"{key} {value:,}" for key, value in workload.items() if not isinstance(value, str))
+
+    rows: list[list[str | Text]] = [[each["name"], _status(each), figures(each)] for each in workloads]
+    _show_rows(out, _table(["workload", "status", "figures"], []), rows, "workload")
+
+
+def _show_commands(out: Console, commands: list[dict[str, Any]]) -> None:
+    keys = ("exit_status", "time_us", "roce_bytes")
+    rows: list[list[str | Text]] = [
+        [each["name"], each["host"], _status(each), *(f"{each[key]:,.0f}" if key in each else "-" for key in keys)]
+        for each in commands
+    ]
+    _show_rows(out, _table(["command", "host", "status"], ["exit", "time (us)", "RoCE bytes"]), rows, "command")
 
 
 def _show_flows(out: Console, flows: list[dict[str, Any]]) -> None:

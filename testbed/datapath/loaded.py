@@ -25,7 +25,7 @@ class Datapath:
         described = self._object.map_property
         self._memory = mmap.mmap(described(".bss", "fd"), described(".bss", "value_size"))
         self._tables = {name: kind.from_buffer(self._memory, at) for name, (at, kind) in self._variables.items()}
-        self.engine, self.lanes = self._tables["engine"], self._tables["lanes"]
+        self.engine, self.nodes, self._lanes = (self._tables[name] for name in ("engine", "nodes", "lanes"))
         concurrent = os.cpu_count() != 1
         self.rings = {name: Ring(described(name, "fd"), described(name, "max_entries"), concurrent) for name in RINGS}
         self._lane_key, self._lane_plan = self.layout.struct("lane_key"), self.layout.struct("lane_plan")
@@ -38,11 +38,18 @@ class Datapath:
     def start_clock(self) -> None:
         self.engine.epoch_ns = time.monotonic_ns()
 
-    def write(self, table: str, content: bytes) -> None:
-        """Overwrite the start of a table."""
+    def write(self, table: str, content: bytes, offset: int = 0) -> None:
         at, kind = self._variables[table]
-        assert len(content) <= ctypes.sizeof(kind), table
-        self._memory[at : at + len(content)] = content
+        assert offset + len(content) <= ctypes.sizeof(kind), table
+        self._memory[at + offset : at + offset + len(content)] = content
+
+    def awaits_acks(self) -> bool:
+        """Whether any queue pair has sent something that may yet time out."""
+        return any(
+            lane.packets.head or lane.mid_read or 0 < (lane.highest_psn - lane.acked_psn) % (1 << 24) < 1 << 23
+            for lane in self._lanes[1 : self.engine.lanes_used + 1]
+            if not lane.key.responses
+        )
 
     def read(self, table: str, rows: int | None = None) -> bytes:
         at, kind = self._variables[table]

@@ -29,7 +29,7 @@ def fill(
     scenario: Checked, table: Any, ports: Any, constants: dict[str, int], seed_for: Callable[[str], int]
 ) -> list[tuple[int, ...]]:
     """Fill the table, chain its rows to their ports, and return the timed changes that they need."""
-    flow_numbers = {flow.name: number for number, flow in enumerate(scenario.document.flows, 1)}
+    flow_numbers = {flow.name: number for number, flow in enumerate(scenario.traffic.flows, 1)}
     changes: list[tuple[int, ...]] = []
     # Backwards, so that a port's faults act in the order in which they were written.
     for number, (index, fault, port) in reversed(list(enumerate(rows(scenario), 1))):
@@ -37,6 +37,9 @@ def fill(
         row, settings = table[number], ports[port.number].set
         assign(row, kind=constants[f"FAULT_{kind}"], port=port.number, start=fault.start, end=fault.end or NEVER)
         assign(row, random=seed_for(f"fault {index} {port.name}"), **_details(fault, port, flow_numbers))
+        row.roce_only = bool(fault.only)
+        if fault.host and fault.start == fault.end:  # cleared before it began
+            continue
         if fault.host:
             changes.append((fault.start, constants["CHANGE_FAULT_ON"], 0, 0, number))
             if fault.end:  # first, in case another fault starts at the same time
@@ -69,7 +72,7 @@ def _details(fault: Fault, port: Port, flow_numbers: dict[str, int]) -> dict[str
         interleave = 1 if port.rate < 100e9 else 2 if port.rate < 800e9 else 4
         return {"interleave": interleave, **_chances(*codeword_chances(fault.ber))}
     if packet := fault.packet:
-        return {"flow": flow_numbers[packet.flow], "psn": packet.psn, "transmission": packet.transmission}
+        return {"flow": flow_numbers.get(packet.flow or "", 0), "psn": packet.psn, "transmission": packet.transmission}
     if fault.flap:
         return {"period": fault.flap.down + fault.flap.up, "down_time": fault.flap.down}
     return {"mtu": fault.mtu or 0, "rate": (fault.receive_rate or 0) // 1000}

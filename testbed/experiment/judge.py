@@ -1,37 +1,56 @@
-"""From the data path's last state to the body of result.json."""
+"""From the data path's state to the body of result.json."""
 
 from testbed import findings
-from testbed.experiment import validity
+from testbed.experiment import summaries, validity
 from testbed.experiment.dcbx import Negotiation
-from testbed.experiment.readout import Readout, microseconds
+from testbed.experiment.execution import Execution
+from testbed.experiment.readout import Launched, Readout, microseconds
 from testbed.findings.evidence import Evidence
 from testbed.model.clock import Clock
-from testbed.results import expect
+from testbed.model.traffic import Traffic
 from testbed.system.channel import Message
 
+Played = tuple[Traffic, list[Launched], dict[str, Execution]]
 
-def judge(readout: Readout, clock: Clock, outcomes: dict[int, Message], agreed: Negotiation) -> Message:
+
+def judge(
+    readout: Readout, clock: Clock, plays: list[Played], executions: list[Execution], agreed: Negotiation
+) -> Message:
     scenario = readout.scenario
+    flows: list[Message] = []
+    workloads: list[Message] = []
+    commands = [execution.describe() for execution in executions]
+    for traffic, launched, ran in plays:
+        described = {each.flow.name: readout.describe_flow(each) for each in launched}
+        flows += described.values()
+        workloads += [summaries.summarise(*each, scenario.graph, described, ran) for each in traffic.workloads]
+        commands += [
+            {"name": each.name, "host": each.host, "status": "not-run", "error": "its turn never came"}
+            for each in traffic.commands
+            if each.name not in ran
+        ]
     measured: Message = {
         "duration_us": microseconds(readout.duration),
-        "flows": readout.flow_section(outcomes),
+        "flows": flows,
+        "queue_pairs": readout.queue_pair_section(),
         "ports": readout.port_section(),
         "queues": readout.queue_section(),
         "hosts": readout.host_section(),
         "dcbx": agreed.report,
     }
-    faults, objections = readout.fault_section(), validity.objections(readout)
+    faults, objections = readout.fault_section(), validity.objections(readout, had_commands=bool(executions))
     evidence = Evidence(scenario.graph, agreed.settings, **measured)
     timeouts = {host: clock.timeout_in_effect(nic.timeout) for host, nic in scenario.hardware.nics.items()}
-    result = {
+    return {
         "seed": scenario.document.seed,
         "slowdown": clock.factor,
         "valid": not objections,
         "invalid_because": objections,
         "findings": findings.diagnose(evidence) + findings.unused_faults(faults),
+        "workloads": workloads,
+        "commands": commands,
         **measured,
         "faults": faults,
         "timing": validity.timing(readout),
         "timeouts_us": {host: microseconds(timeout) for host, timeout in timeouts.items()},
     }
-    return result | {"expect": [expect.evaluate(result, each) for each in scenario.document.expect]}

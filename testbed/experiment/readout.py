@@ -2,6 +2,7 @@
 
 import ctypes
 from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from typing import Any
 
 from testbed.datapath.btf import Layout, as_dict
@@ -13,11 +14,23 @@ from testbed.model.faults import Fault
 from testbed.model.flows import Flow
 from testbed.system.channel import Message
 
+_MANAGEMENT_QPN = 1
 _TABLES = {"nodes": "node", "ports": "port", "lanes": "lane", "packets": "packet", "faults": "fault"}
 
 
 def microseconds(time: float) -> float:
     return round(time / US, 3)
+
+
+@dataclass
+class Launched:
+    """A flow whose start counts from `base`. It is stalled unless it ends by `cut_off`."""
+
+    number: int
+    flow: Flow
+    base: int
+    cut_off: int = NEVER
+    outcome: Message = field(default_factory=dict)
 
 
 class Readout:
@@ -30,6 +43,8 @@ class Readout:
             tables[name] = (row * (len(state[name]) // ctypes.sizeof(row))).from_buffer_copy(state[name])
         self.nodes, self.ports, self._faults = tables["nodes"], tables["ports"], tables["faults"]
         self.engine = layout.struct("engine").from_buffer_copy(state["engine"])
+        if not self.engine.stopped:
+            self.engine.now = max(self.engine.now, self.engine.origin + state["time"])
         self.duration: int = self.engine.now - self.engine.origin
         self.rxe: dict[str, dict[str, int]] = state["rxe"]
         self.kernel_warnings: list[str] = state["kernel_warnings"]
@@ -95,7 +110,8 @@ class Readout:
         for number, (index, _, _) in enumerate(fault_tables.rows(self.scenario), 1):
             hits[index] += self._faults[number].hits
         return [
-            {"kind": fault.kind, "at": fault.target, "hits": hits[index]}
+            {"kind": fault.kind, "at": fault.target, "hits": hits[index], "start_us": microseconds(fault.start)}
+            | ({} if fault.end is None else {"end_us": microseconds(fault.end)})
             | ({"rerouted": self._rerouted(fault)} if fault.down else {})
             | ({"maps": maps[index]} if index in maps else {})
             for index, fault in enumerate(faults)
@@ -106,19 +122,25 @@ class Readout:
         delay = self.scenario.document.switch.reroute
         return delay is not None and fault.start + delay < min(self.duration, fault.end or NEVER)
 
-    def flow_section(self, outcomes: dict[int, Message]) -> list[Message]:
-        flows = enumerate(self.scenario.document.flows, 1)
-        return [self._flow(flow, self._lanes_of[number], outcomes.get(number, {})) for number, flow in flows]
+    def queue_pair_section(self) -> list[Message]:
+        """Those of commands, each for the data that it sent. rdma_cm's own talk is left out."""
+        hosts, pairs = self.graph.hosts, defaultdict(list)
+        for lane in self._lanes_of[0]:
+            if lane.key.qpn != _MANAGEMENT_QPN:
+                pairs[hosts[getattr(lane.key, "from") - 1], hosts[lane.key.to - 1], lane.key.qpn].append(lane)
+        return [
+            {"name": f"QP {qpn} of {source}", "from": source, "to": target, "qpn": qpn, **self._traces(lanes, lanes)}
+            for (source, target, qpn), lanes in pairs.items()
+            if any(lane.count.sent_packets or lane.count.injected_drops for lane in lanes)
+        ]
 
-    def _flow(self, flow: Flow, lanes: list[Any], outcome: Message) -> Message:
+    def describe_flow(self, launched: Launched) -> Message:
+        flow, lanes, outcome = launched.flow, self._lanes_of[launched.number], launched.outcome
         source = self.graph.node_numbers[flow.source]
         data = [lane for lane in lanes if getattr(lane.key, "from") == source and lane.has_data]
-        totals: Counter[str] = Counter()
-        for lane in lanes:
-            totals.update(as_dict(lane.count))
-        end = self._end(outcome)
+        end = self._end(launched)
         status = "stalled" if end is None else "failed" if outcome["problem"] else "ok"
-        elapsed = max(1, (self.duration if end is None else end) - flow.start)
+        elapsed = max(1, (min(self.duration, launched.cut_off) if end is None else end) - launched.base - flow.start)
         arrived = outcome.get("arrived", sum(lane.count.arrived_bytes for lane in data))
         delivered = flow.bytes if status == "ok" else min(flow.bytes, arrived)
         described: Message = {"name": flow.name, "from": flow.source, "to": flow.target, "status": status}
@@ -128,20 +150,26 @@ class Readout:
         if status == "ok":
             described["fct_us"] = microseconds(elapsed)
         reported = outcome.get("reported_gbps") if status == "ok" else None
+        described["goodput_gbps"] = round(reported or delivered * 8000 / elapsed, 3)
+        return described | {"dscp": flow.dscp} | self._traces(lanes, data)
+
+    def _traces(self, lanes: list[Any], data: list[Any]) -> Message:
+        """What the fabric saw of some lanes. `data` are those whose way and DSCP matter."""
+        totals: Counter[str] = Counter()
+        for lane in lanes:
+            totals.update(as_dict(lane.count))
         paths = {tuple(self._names[port] for port in lane.route if port) for lane in data}
-        return described | {
-            "goodput_gbps": round(reported or delivered * 8000 / elapsed, 3),
-            "sent_packets": totals["sent_packets"],
-            "retransmitted_packets": totals["retransmitted_packets"],
+        return {
+            **{key: totals[key] for key in ("sent_packets", "retransmitted_packets")},
             "dropped_packets": totals["buffer_drops"],
             **{key: totals[key] for key in ("naks", "timeouts", "cnps", "window_stalls")},
-            "dscp": data[0].dscp if data else flow.dscp,
+            **({"dscp": data[0].dscp} if data else {}),
             "paths": [list(path) for path in sorted(paths)],
+            "lost_on": sorted({self._names[lane.lost_at] for lane in lanes if lane.lost_at}),
         }
 
-    def _end(self, outcome: Message) -> int | None:
-        """When the flow ended, if it did so within the limit."""
-        if not outcome.get("end_ns"):
+    def _end(self, launched: Launched) -> int | None:
+        if not launched.outcome.get("end_ns"):
             return None
-        end: int = self._clock.fabric_time(outcome["end_ns"] - self.engine.epoch_ns) - self.engine.origin
-        return end if end <= self.scenario.limit else None
+        end: int = self._clock.fabric_time(launched.outcome["end_ns"] - self.engine.epoch_ns) - self.engine.origin
+        return end if end <= launched.cut_off else None

@@ -22,8 +22,12 @@ def timing(readout: Readout) -> Message:
     }
 
 
-def objections(readout: Readout) -> list[str]:
-    reasons = [*_unconserved(readout), *_late(readout)]
+def objections(readout: Readout, had_commands: bool) -> list[str]:
+    # While packets move, the tables cannot be read at one instant.
+    reasons = list(_unconserved(readout)) if readout.engine.stopped else []
+    # rxe also counts what a program sends to its own host, which never reaches the NIC.
+    reasons += _lost_by_hosts(readout) if readout.engine.stopped and not had_commands else []
+    reasons += _late(readout)
     reasons += [f"the kernel warned: {line}" for line in readout.kernel_warnings[:3]]
     for counter, what in (("overflows", "packets"), ("samples_lost", "samples"), ("captures_lost", "captured frames")):
         if count := getattr(readout.engine, counter):
@@ -49,8 +53,15 @@ def _late(readout: Readout) -> Iterator[str]:
                 break
 
 
+def _lost_by_hosts(readout: Readout) -> Iterator[str]:
+    for host in readout.graph.hosts:
+        sent, got = readout.rxe[host]["sent_pkts"], readout.nodes[readout.graph.node_numbers[host]].count.roce_from_host
+        if sent != got:
+            yield f"packets are not conserved: rxe on {host} sent {sent}, and its NIC got {got}"
+
+
 def _unconserved(readout: Readout) -> Iterator[str]:
-    """Counters are compared with each other, with the packets really held, and with rxe's own."""
+    """Counters are compared with each other, and with the packets really held."""
     graph = readout.graph
     on_wire = Counter(packet.in_port for packet in readout.held if not packet.out_port)
     queued = Counter(readout.ports[packet.out_port].set.node for packet in readout.held if packet.out_port)
@@ -71,8 +82,6 @@ def _unconserved(readout: Readout) -> Iterator[str]:
             counts.append(readout.ports[bus].count)
             came += nic.from_host + nic.np_cnp_sent
             went += nic.to_host + nic.rp_cnp_handled + nic.rp_cnp_ignored + nic.stale_discards + on_wire[bus]
-            if (by_rxe := readout.rxe[name]["sent_pkts"]) != nic.roce_from_host:
-                yield f"packets are not conserved: rxe on {name} sent {by_rxe}, and its NIC got {nic.roce_from_host}"
         went += sum(c.buffer_drops + c.watchdog_drops + c.no_route_drops + c.ttl_drops for c in counts)
         if came != went + queued[number]:
             yield f"packets are not conserved in {name}: {came} came in, {went + queued[number]} accounted for"

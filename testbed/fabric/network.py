@@ -23,8 +23,9 @@ from testbed.model import addresses
 from testbed.system import namespaces, processes
 from testbed.system.channel import Message
 
-_HOST_INTERFACE, _HOST_IFINDEX = "eth0", 50
+HOST_INTERFACE, _HOST_IFINDEX = "eth0", 50
 _FABRIC_MTU = 9000
+_PROGRAM_NICENESS = 10  # rxe's workers stand for hardware, which a busy program does not hold up
 
 
 def _disable_ipv6() -> None:
@@ -56,14 +57,18 @@ class Host(Node):
             with closing(Netlink()) as netlink:
                 netlink.address_host(self.number, _HOST_IFINDEX, gateway_mac)
             # Without checksum offload there is no TSO, so TCP's frames reach the NIC one by one.
-            processes.run("ethtool", "-K", _HOST_INTERFACE, "tx", "off")
-            rxe.add(self.device, _HOST_INTERFACE)
+            processes.run("ethtool", "-K", HOST_INTERFACE, "tx", "off")
+            rxe.add(self.device, HOST_INTERFACE)
             self.gid_index = rxe.gid_index(self.device, addresses.fabric_address(self.number))
 
         self.namespaces.call(inside)
 
     def popen(self, command: list[str], **options: Any) -> "subprocess.Popen[bytes]":
-        return self.namespaces.call(lambda: subprocess.Popen(command, **options))
+        def start() -> "subprocess.Popen[bytes]":
+            os.nice(_PROGRAM_NICENESS)  # of this thread, and so of its child
+            return subprocess.Popen(command, **options)
+
+        return self.namespaces.call(start)
 
     def terminate(self) -> None:
         try:
@@ -144,7 +149,7 @@ class Network(Mininet):
     def _add_host(self, netlink: Netlink, name: str, number: int, bus: int, mtu: int) -> None:
         host = self.addHost(name, number=number, device=self._device_prefix + name)
         self._undo.callback(host.terminate)
-        inner = veth_end(_HOST_INTERFACE, _HOST_IFINDEX, mtu, addresses.host_mac(number), host.namespaces.fds["net"])
+        inner = veth_end(HOST_INTERFACE, _HOST_IFINDEX, mtu, addresses.host_mac(number), host.namespaces.fds["net"])
         netlink.add_veth(self._port_end(bus), inner)
         self._activate(netlink, "from_host", bus)
         host.plug_in(addresses.port_mac(bus))

@@ -15,6 +15,7 @@ _DETECTORS = (
     transport.negotiations,
     pauses.pause_trees,
     pauses.watchdogs,
+    transport.unready_receivers,
     transport.retransmissions,
     transport.small_windows,
     pauses.idle_pfc,

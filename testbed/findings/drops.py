@@ -33,7 +33,7 @@ def lossy_classes(evidence: Evidence) -> Iterator[Finding]:
         return
     exposed: dict[tuple[int, int], dict[str, None]] = defaultdict(dict)
     flows: dict[tuple[int, int], dict[str, Any]] = defaultdict(dict)
-    for flow in evidence.flows:
+    for flow in evidence.senders:
         for port in (evidence.far_end(port) for path in flow["paths"] for port in path):
             priority = evidence.settings[port].priority_of[flow["dscp"]]
             if priority not in evidence.settings[port].lossless and port.partition(":")[0] not in evidence.hosts:
@@ -56,7 +56,7 @@ def lossy_classes(evidence: Evidence) -> Iterator[Finding]:
 
 
 def buffer_overflows(evidence: Evidence) -> Iterator[Finding]:
-    roce_was_hurt = any(flow["dropped_packets"] for flow in evidence.flows)
+    roce_was_hurt = any(flow["dropped_packets"] for flow in evidence.senders)
     for (port, priority), counters in evidence.each_queue():
         if not counters["buffer_drops"]:
             continue
@@ -72,6 +72,11 @@ def buffer_overflows(evidence: Evidence) -> Iterator[Finding]:
             yield finding("slow-receiver", [port], text)
 
 
+def _hit(evidence: Evidence, port: str) -> str:
+    names = [each["name"] for each in evidence.senders if port in each["lost_on"]]
+    return f" It hit {listed(names)}." if names else ""
+
+
 def bad_links(evidence: Evidence) -> Iterator[Finding]:
     for port, counters in evidence.ports.items():
         sent = counters["tx_packets"]
@@ -82,15 +87,21 @@ def bad_links(evidence: Evidence) -> Iterator[Finding]:
                     f": its bit errors are past what FEC can mend, with {counted(uncorrected, 'uncorrected codeword')} "
                     f"beside {counters['fec_corrected']:,} corrected"
                 )
-            yield finding("lossy-link", [port], f"{text}. No buffer or PFC setting can prevent that.")
+            yield finding(
+                "lossy-link", [port], f"{text}. No buffer or PFC setting can prevent that.{_hit(evidence, port)}"
+            )
         if lost := counters["link_down_drops"]:
-            yield finding("link-down", [port], f"The link {port} was down for {lost:,} of {counted(sent, 'packet')}.")
+            yield finding(
+                "link-down",
+                [port],
+                f"The link {port} was down for {lost:,} of {counted(sent, 'packet')}.{_hit(evidence, port)}",
+            )
         if lost := counters["mtu_drops"]:
             text = (
                 f"The link {port} dropped {counted(lost, 'packet')} as too long: its MTU is less than "
                 f"the {evidence.graph.ip_mtu} bytes that the hosts use."
             )
-            yield finding("mtu-mismatch", [port], text)
+            yield finding("mtu-mismatch", [port], text + _hit(evidence, port))
         if lost := counters["no_route_drops"] + counters["ttl_drops"]:
             text = f"{counted(lost, 'packet')} that came in at {port} had no route onwards, or ran out of hops."
             yield finding("no-route", [port], text)

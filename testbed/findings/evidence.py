@@ -18,11 +18,17 @@ class Evidence:
     graph: Graph
     settings: dict[str, NicPort]
     flows: list[dict[str, Any]]
+    queue_pairs: list[dict[str, Any]]
     ports: dict[str, dict[str, Any]]
     queues: dict[str, dict[str, dict[str, Any]]]
     hosts: dict[str, dict[str, int]]
     dcbx: dict[str, dict[str, Any]]
     duration_us: float
+
+    @property
+    def senders(self) -> list[dict[str, Any]]:
+        """The flows, and the queue pairs of commands. Only flows have a goodput."""
+        return self.flows + self.queue_pairs
 
     def each_queue(self) -> Iterator[tuple[Queue, dict[str, Any]]]:
         for port, priorities in self.queues.items():

@@ -8,7 +8,7 @@ from testbed.model.units import TIME
 
 
 def retransmissions(evidence: Evidence) -> Iterator[Finding]:
-    if not (flows := [flow for flow in evidence.flows if flow["retransmitted_packets"]]):
+    if not (flows := [flow for flow in evidence.senders if flow["retransmitted_packets"]]):
         return
     resent, sent, naks, timeouts = (
         sum(flow[key] for flow in flows) for key in ("retransmitted_packets", "sent_packets", "naks", "timeouts")
@@ -19,6 +19,17 @@ def retransmissions(evidence: Evidence) -> Iterator[Finding]:
         f"Go-back-N resent {counted(resent, 'packet')} of the {sent:,} that {listed(flow['name'] for flow in flows)} "
         f"sent, after {counted(naks, 'NAK')} and {counted(timeouts, 'timeout')}.",
     )
+
+
+def unready_receivers(evidence: Evidence) -> Iterator[Finding]:
+    for host, counters in evidence.hosts.items():
+        if refused := counters["send_rnr_err"]:
+            yield finding(
+                "slow-receiver",
+                [port.name for port in evidence.graph.ports_of(host)],
+                f"{host} sent {counted(refused, 'RNR NAK')}: its program had posted no receive when a message came, "
+                "so the senders had to wait and resend. That is not the fabric's doing.",
+            )
 
 
 def small_windows(evidence: Evidence) -> Iterator[Finding]:

@@ -2,20 +2,21 @@
 
 import os
 import platform
+import re
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from testbed.errors import MachineError
+from testbed.errors import InputError, MachineError
 from testbed.paths import DATA, cache_folder
 from testbed.system import cache, programs
 from testbed.system.processes import SYSTEM_PATH, Reader
 
 _SCRIPTS = Path(__file__).parent / "scripts"
-_SYSTEM_SCRIPTS = ("build-system.sh", "initrd-init.sh", "init.sh")
+_SYSTEM_SCRIPTS = ("build-system.sh", "tree.sh", "initrd-init.sh", "init.sh")
 _BUILD_SILENCE_S = 1800
 _PASSED_ON = ("http_proxy", "https_proxy", "no_proxy")
 _NEEDED = {
@@ -29,9 +30,10 @@ _NEEDED = {
 class Image:
     system: Path
     programs: Path
+    layer: Path | None = None  # a user's extra packages
 
     def package_versions(self) -> dict[str, str]:
-        lines = (self.system / "packages.txt").read_text().splitlines()
+        lines = ((self.layer or self.system) / "packages.txt").read_text().splitlines()
         return {name.partition(":")[0]: version for name, version in map(str.split, lines)}
 
 
@@ -58,7 +60,7 @@ def build_obstacle() -> str | None:
     return None
 
 
-def ensure(say: Callable[[str], None]) -> Image:
+def ensure(say: Callable[[str], None], extra_packages: Iterable[str] = ()) -> Image:
     def build_system(folder: Path) -> None:
         mirror = os.environ.get("TESTBED_DEBIAN_MIRROR", "")
         _run_as_root("build-system.sh", [str(folder), mirror, *packages()], say)
@@ -67,8 +69,20 @@ def ensure(say: Callable[[str], None]) -> Image:
         programs.write_sources(folder / "sources")
         _run_as_root("build-programs.sh", [str(folder), str(system / "root.img")], say)
 
+    def build_layer(folder: Path) -> None:
+        _run_as_root("build-layer.sh", [str(folder), str(system / "root.img"), *extras], say)
+
     system = cache.cached("systems", _system_key(), build_system, say)
-    return Image(system, cache.cached("programs", _programs_key(), build_programs, say) / "programs")
+    built = Image(system, cache.cached("programs", _programs_key(), build_programs, say) / "programs")
+    if not (extras := sorted(set(extra_packages) - set(built.package_versions()))):
+        return built
+    key = cache.digest(stamp(system), (_SCRIPTS / "build-layer.sh").read_bytes(), *extras)
+    return replace(built, layer=cache.cached("layers", key, build_layer, say))
+
+
+def stamp(folder: Path) -> str:
+    """Tells an image from a rebuilt one, which has the same inputs but other contents."""
+    return " ".join(f"{path} {path.stat().st_mtime_ns}" for path in folder.glob("*.img"))
 
 
 def _system_key() -> str:
@@ -91,7 +105,7 @@ def _run_as_root(script: str, arguments: list[str], say: Callable[[str], None]) 
         *("unshare", "--mount", "--propagation", "private", "--pid", "--fork", "--mount-proc"),
         *("sh", str(_SCRIPTS / "supervise.sh"), str(_SCRIPTS / script), *arguments),
     ]
-    log_path = cache_folder() / "build.log"
+    log_path = Path(arguments[0]).with_suffix(".log")
     pipe = subprocess.PIPE
     with (
         log_path.open("w", buffering=1) as log,
@@ -106,5 +120,7 @@ def _run_as_root(script: str, arguments: list[str], say: Callable[[str], None]) 
                 if line.startswith("== "):
                     say(f"building the guest image: {line[3:]}")
     if build.returncode:
+        if unknown := re.search(r"^E: (?:Unable to locate package|Package) '?([^\s']+)", log_path.read_text(), re.M):
+            raise InputError(f"setup.packages: Debian 13 has no package {unknown[1]!r}")
         last_words = "\n  ".join(log_path.read_text().splitlines()[-12:])
         raise MachineError(f"building the guest image failed. The log is {log_path}\n  {last_words}")

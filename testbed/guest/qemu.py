@@ -39,23 +39,32 @@ class Hardware:
     memory_mib: int = 1024
     # More than 0 gives that many CPUs on the wall clock, as a native host has.
     real_time_cpus: int = 0
+    layer: Path | None = None
 
     def arguments(self) -> list[str]:
-        root = self.system / "root.img"
+        images = [*([self.layer / "extra.img"] if self.layer else []), self.system / "root.img"]
         clock = ["-smp", str(self.real_time_cpus)] if self.real_time_cpus else ["-icount", "0,sleep=off"]
         return [
             *("-nodefaults", "-no-user-config", "-display", "none", "-no-reboot", "-action", "panic=pause"),
             *("-machine", "pc,nvdimm=on,hpet=off", "-accel", "tcg", "-cpu", _CPU, *clock),
-            *("-m", f"{self.memory_mib}M,slots=2,maxmem={self.memory_mib + 8192}M"),
+            *("-m", f"{self.memory_mib}M,slots=3,maxmem={self.memory_mib + 16384}M"),
             *("-rtc", "base=2026-01-01,clock=vm", "-seed", "1"),
             *("-kernel", str(self.system / "vmlinuz"), "-initrd", str(self.system / "initrd")),
-            *("-append", _KERNEL_OPTIONS, "-object"),
-            f"memory-backend-file,id=root,mem-path={str(root).replace(',', ',,')},"
-            f"size={root.stat().st_size},share=on,readonly=on",
-            *("-device", "nvdimm,memdev=root,unarmed=on", "-device", "pvpanic"),
-            *("-device", "isa-debugcon,chardev=turns"),
+            *("-append", f"{_KERNEL_OPTIONS} images={','.join(image.stem for image in images)}"),
+            *(argument for image in images for argument in _as_persistent_memory(image)),
+            *("-device", "pvpanic", "-device", "isa-debugcon,chardev=turns"),
             *("-device", "nvdimm,memdev=window"),
         ]
+
+
+def _as_persistent_memory(image: Path) -> list[str]:
+    file = f"mem-path={str(image).replace(',', ',,')},size={image.stat().st_size},share=on,readonly=on"
+    return [
+        "-object",
+        f"memory-backend-file,id={image.stem},{file}",
+        "-device",
+        f"nvdimm,memdev={image.stem},unarmed=on",
+    ]
 
 
 @functools.cache

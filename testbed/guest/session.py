@@ -1,22 +1,21 @@
 """The guest engine: a chain of snapshots, each one step further, and a guest restored from the last.
 
-    booted -> the kit's code in, the data path loaded -> this topology built
+    booted -> the kit's code in, the data path loaded -> the user's files in and built -> this topology built
 
 A run always starts from a restored snapshot, so its first time and its repeats are the same.
 """
 
 import io
-import tarfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from testbed.errors import MachineError
 from testbed.guest import image, loader, qemu
 from testbed.guest.qemu import Guest, Hardware, SnapshotError
 from testbed.paths import PACKAGE, cache_folder
 from testbed.system import cache, channel
-from testbed.system.agent_link import AgentLink
+from testbed.system.agent_link import AgentLink, Order
+from testbed.system.archives import archive
 from testbed.system.channel import Message
 
 _MOST_SNAPSHOT_BYTES = 8 << 30
@@ -29,17 +28,6 @@ _VERSIONED = ("linux-image-amd64", "ibverbs-providers", "perftest", "mininet", "
 Step = tuple[str, bytes]  # what the user is told, and what the guest is sent
 
 
-def archive(files: dict[str, Path]) -> bytes:
-    """A tar file that depends on the files' names and contents alone."""
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w") as tar:
-        for name, path in sorted(files.items()):
-            member = tarfile.TarInfo(name)
-            member.size, member.mode = path.stat().st_size, 0o755
-            tar.addfile(member, io.BytesIO(path.read_bytes()))
-    return packed.getvalue()
-
-
 def agent_files(built: image.Image) -> dict[str, Path]:
     code = [path for pattern in _AGENT_FILES for path in PACKAGE.glob(pattern)]
     files = {f"testbed/{path.relative_to(PACKAGE)}": path for path in code}
@@ -47,12 +35,12 @@ def agent_files(built: image.Image) -> dict[str, Path]:
 
 
 def link_to(guest: Guest, console: Path) -> AgentLink:
-    def converse(request: Message) -> Iterator[Message]:
+    def ask(request: Message) -> Message:
         guest.send(channel.encode(request))
-        for reply in guest.replies():
-            yield channel.decode(io.BytesIO(reply).read)
+        (reply,) = guest.replies()
+        return channel.decode(io.BytesIO(reply).read)
 
-    return AgentLink(converse, console)
+    return AgentLink(ask, console)
 
 
 def restore(hardware: Hardware, steps: list[Step], console: Path, say: Callable[[str], None]) -> Guest:
@@ -60,7 +48,7 @@ def restore(hardware: Hardware, steps: list[Step], console: Path, say: Callable[
     key = cache.digest(
         qemu.version(),
         # A snapshot remembers the file system, and a rebuilt image has another.
-        str((hardware.system / "root.img").stat().st_mtime_ns),
+        *(image.stamp(folder) for folder in (hardware.system, hardware.layer) if folder),
         *hardware.arguments(),
         Path(loader.__file__).read_bytes(),
         *(sent for _, sent in steps),
@@ -87,8 +75,7 @@ def restore(hardware: Hardware, steps: list[Step], console: Path, say: Callable[
 def _take_step(guest: Guest, sent: bytes, console: Path) -> None:
     guest.send(sent)
     for raw in guest.replies():
-        if error := channel.decode(io.BytesIO(raw).read).get("error"):
-            raise MachineError(f"{error}\nThe guest's console is kept in {console}")
+        link_to(guest, console).checked(channel.decode(io.BytesIO(raw).read))
 
 
 def load_step(built: image.Image) -> Step:
@@ -105,13 +92,14 @@ def prepare(say: Callable[[str], None]) -> None:
 
 
 @contextmanager
-def open_fabric(shape: Message, memory_mib: int, console: Path, say: Callable[[str], None]) -> Iterator[AgentLink]:
+def open_fabric(order: Order, console: Path, say: Callable[[str], None]) -> Iterator[AgentLink]:
     qemu.version()
-    built = image.ensure(say)
-    steps = [load_step(built), ("building the fabric", channel.encode({"do": "build", "shape": shape}))]
-    with closing(restore(Hardware(built.system, memory_mib), steps, console, say)) as guest:
+    built = image.ensure(say, order.packages)
+    steps = [load_step(built), *((step, channel.encode(request)) for step, request in order.steps)]
+    hardware = Hardware(built.system, order.memory_mib, layer=built.layer)
+    with closing(restore(hardware, steps, console, say)) as guest:
         link = link_to(guest, console)
-        installed = built.package_versions()
-        link.versions = {name.removesuffix("-image-amd64"): installed[name] for name in _VERSIONED}
+        installed, wanted = built.package_versions(), (*_VERSIONED, *order.packages)
+        link.versions = {name.removesuffix("-image-amd64"): installed[name] for name in wanted if name in installed}
         link.versions |= {"qemu": qemu.version(), "image": built.programs.parent.name}
         yield link

@@ -1,20 +1,23 @@
 """A scenario that has passed every check, with all its defaults worked out."""
 
+import copy
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from testbed.model import rerouting, yaml_source
 from testbed.model.document import FORMAT, Document
+from testbed.model.faults import MOST_FAULTS, Fault
 from testbed.model.fields import Problem, require_known
-from testbed.model.flows import MOST_QUEUE_PAIRS
 from testbed.model.graph import Graph
 from testbed.model.hardware import Hardware
 from testbed.model.sizing import MOST_MEMORY_MIB, Sizing
+from testbed.model.traffic import Traffic
 from testbed.model.units import TIME
 from testbed.model.validation import within
 
-_MOST_OUTAGES = 8
-_MOST_OTHER_PROGRAMS = 64
+_MOST_OUTAGES, _MOST_ROUTE_CHANGES = 64, 30_000
+_TRAFFIC = ("flows", "workloads", "commands")
 
 
 class Checked:
@@ -28,18 +31,28 @@ class Checked:
         self.graph = Graph(document.topology)
         self.hardware = Hardware(self.graph, document.switch, written)
         self._check_fabric_wide_keys()
-        self._check_flows()
-        self.programs = self._check_faults(folder)
+        self.folder = folder
+        self.traffic = Traffic(document, self.graph, folder, document.seed)
+        with within("setup"):
+            self.files = document.setup.find_files(folder)
+        self.programs: dict[int, tuple[str, str]] = {}
+        self._check_faults()
         for index, port in enumerate(document.capture):
             require_known(("capture", index), "port", port, self.graph.ports)
         for index, expectation in enumerate(document.expect):
             with within("expect", index):
-                expectation.check_against(self.graph, [flow.name for flow in document.flows], len(document.faults))
-        self.route_history = rerouting.route_history(self.graph, document.faults, document.switch.reroute)
-        self.sizing = Sizing(document, self.graph, self.hardware)
+                expectation.check_against(self.graph, self.traffic, len(document.faults))
+        self.sizing = Sizing(document, self.graph, self.hardware, self.traffic)
         self.limit = document.limit = document.limit or self.sizing.default_limit()
         self.sample = document.sample = document.sample or self.sizing.default_sample()
         self._check_size()
+
+    def with_faults(self, faults: list[Fault]) -> "Checked":
+        """The same scenario with faults added at the end, or given other times. Raises Problem."""
+        changed = copy.copy(self)
+        changed.document, changed.programs = self.document.model_copy(update={"faults": faults}), dict(self.programs)
+        changed._check_faults()
+        return changed
 
     def spelled_out(self) -> dict[str, Any]:
         """A scenario that reads back as this one, whatever the defaults become."""
@@ -47,15 +60,22 @@ class Checked:
         data["topology"] = _without(data["topology"], self.document.topology.unused_keys())
         data["nic"] = self.hardware.nic.model_dump(warnings=False)
         data["overrides"] = self.hardware.spelled_out_overrides()
-        for section in ("faults", "flows", "expect"):
-            data[section] = [{key: value for key, value in each.items() if value is not None} for each in data[section]]
+        for section in ("faults", *_TRAFFIC, "expect"):
+            items = data.pop(section)  # and so to the end
+            data[section] = [{key: value for key, value in each.items() if value is not None} for each in items]
         for index, (name, _) in self.programs.items():
             data["faults"][index]["program"] = f"programs/{index}/{Path(name).name}"
-        return data
+        data["setup"]["files"] = [f"files/{name}" for name in self.document.setup.names()]
+        return {key: data[key] for key in sorted(data, key=lambda key: key == "limit")}
 
     def warnings(self) -> list[str]:
         cycles = (
-            (time, rerouting.buffer_cycle(self.graph, self.hardware, self.document.flows, routes))
+            (
+                time,
+                rerouting.buffer_cycle(
+                    self.graph, self.hardware, [] if self.traffic.commands else self.traffic.flows, routes
+                ),
+            )
             for time, routes in self.route_history
         )
         return [
@@ -70,44 +90,28 @@ class Checked:
             if switch.reroute != self.document.switch.reroute:
                 raise Problem(("overrides", name, "reroute"), "reroute is for the whole fabric. Set it under `switch`")
 
-    def _check_flows(self) -> None:
-        flows = self.document.flows
-        taken = {flow.name for flow in flows}
-        seen = set()
-        for index, flow in enumerate(flows):
-            with within("flows", index):
-                flow.check_against(self.graph)
-                if flow.name in seen:
-                    raise Problem(("name",), f"two flows are named {flow.name!r}")
-            if not flow.name:
-                usual = f"{flow.source}-{flow.target}"
-                names = (f"{usual}-{number}" if number > 1 else usual for number in range(1, len(flows) + 2))
-                flow.name = next(name for name in names if name not in taken)
-                taken.add(flow.name)
-            seen.add(flow.name)
-        if (count := sum(flow.qps for flow in flows)) > MOST_QUEUE_PAIRS:
-            raise Problem(("flows",), f"there are {count} queue pairs, and the limit is {MOST_QUEUE_PAIRS}")
-        if sum(flow.program != "builtin" for flow in flows) > _MOST_OTHER_PROGRAMS:
-            raise Problem(("flows",), f"at most {_MOST_OTHER_PROGRAMS} flows can have a program of their own")
-
-    def _check_faults(self, folder: Path) -> dict[int, tuple[str, str]]:
-        """Returns the name and the text of each fault's program."""
-        programs: dict[int, tuple[str, str]] = {}
+    def _check_faults(self) -> None:
         faults = self.document.faults
+        if len(faults) > MOST_FAULTS:
+            raise Problem(("faults",), f"the limit is {MOST_FAULTS} faults")
+        rdma_flows = [flow.name for flow in self.traffic.flows if flow.is_rdma]
         for index, fault in enumerate(faults):
             with within("faults", index):
-                fault.check_against(self.graph, [flow.name for flow in self.document.flows if flow.is_rdma])
-                if fault.program is None:
+                fault.check_against(self.graph, rdma_flows)
+                if fault.program is None or index in self.programs:
                     continue
-                if any(faults[other].port == fault.port for other in programs):
+                if any(faults[other].port == fault.port for other in self.programs):
                     raise Problem(("port",), f"{fault.port} already has a program")
                 try:
-                    programs[index] = fault.program, yaml_source.read_text(folder / fault.program)
+                    self.programs[index] = fault.program, yaml_source.read_text(self.folder / fault.program)
                 except ValueError as error:
                     raise Problem(("program",), f"{fault.program}: {error}") from None
         if sum(bool(fault.down) for fault in faults) > _MOST_OUTAGES:
             raise Problem(("faults",), f"at most {_MOST_OUTAGES} faults can take a link down. Use `flap` for more")
-        return programs
+        self.route_history = rerouting.route_history(self.graph, faults, self.document.switch.reroute)
+        steps = pairwise([self.graph.routes, *(routes for _, routes in self.route_history)])
+        if sum(old.get(key) != new.get(key) for old, new in steps for key in old | new) > _MOST_ROUTE_CHANGES:
+            raise Problem(("faults",), f"these outages change more than the limit of {_MOST_ROUTE_CHANGES} routes")
 
     def _check_size(self) -> None:
         if (memory := self.sizing.memory_mib()) > MOST_MEMORY_MIB:
@@ -118,9 +122,10 @@ class Checked:
             )
         if (self.document.slowdown or 1) > (largest := 1 << self.sizing.largest_shift(self.limit)):
             raise Problem(("slowdown",), f"with this limit and timeout, the largest slowdown is {largest}")
-        for index, flow in enumerate(self.document.flows):
-            if flow.start >= self.limit:
-                raise Problem(("flows", index, "start"), f"the flow starts after the limit of {TIME.exact(self.limit)}")
+        for section in _TRAFFIC:
+            for index, item in enumerate(getattr(self.document, section)):
+                if item.start >= self.limit:
+                    raise Problem((section, index, "start"), f"this is after the limit of {TIME.exact(self.limit)}")
 
 
 def _without(mapping: dict[str, Any], keys: set[str]) -> dict[str, Any]:

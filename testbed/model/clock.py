@@ -31,6 +31,9 @@ class Clock:
     def fabric_time(self, kernel_ns: int) -> int:
         return self.fabric_span(kernel_ns - self.epoch_ns)
 
+    def kernel_time_ns(self, time: int) -> int:
+        return self.epoch_ns + self.kernel_span_ns(time) + 1
+
     def timeout_code(self, timeout: int) -> int:
         """The queue-pair timeout, in kernel time, that is nearest to this fabric time."""
         return min(timeout_code(timeout) + self.shift, _LONGEST_TIMEOUT_CODE)

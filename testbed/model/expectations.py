@@ -8,7 +8,9 @@ from pydantic import Field, model_validator
 from testbed.model import result_keys, units
 from testbed.model.fields import Problem, Section, require_known
 from testbed.model.graph import Graph
+from testbed.model.traffic import Traffic
 
+NAMED_SECTIONS = ("flows", "commands", "workloads")
 _TESTS = ("is_", "min", "max", "near", "has", "lacks")
 
 
@@ -43,9 +45,14 @@ class Expectation(Section):
         amount = units.parse_share(self.within)
         return amount * abs(self.near or 0) if "%" in str(self.within) else amount
 
-    def check_against(self, graph: Graph, flows: list[str], faults: int) -> None:
+    def check_against(self, graph: Graph, traffic: Traffic, faults: int) -> None:
+        def items(kind: str, names: list[str], keys: Iterable[str]) -> list[tuple[str, Iterable[str]]]:
+            return [(kind, [*names, *map(str, range(len(names)))]), ("key", keys)]
+
         levels: dict[str, list[tuple[str, Iterable[str]]]] = {
-            "flows": [("flow", [*flows, *map(str, range(len(flows)))]), ("key", result_keys.FLOW)],
+            "flows": items("flow", [each.name for each in traffic.flows], result_keys.FLOW),
+            "commands": items("command", [each.name for each in traffic.commands], result_keys.COMMAND),
+            "workloads": items("workload", [each.name for each, _ in traffic.workloads], result_keys.WORKLOAD),
             "ports": [("port", graph.ports), ("counter", result_keys.PORT)],
             "queues": [("port", graph.ports), ("priority", list("01234567")), ("counter", result_keys.QUEUE)],
             "hosts": [("host", graph.hosts), ("counter", result_keys.NIC + result_keys.RXE)],
@@ -69,8 +76,8 @@ class Expectation(Section):
 
 
 def steps(path: str) -> list[str]:
-    """The parts of a path. Only a flow's name can have dots of its own."""
+    """The parts of a path. Only a name can have dots of its own."""
     parts = path.split(".")
-    if parts[0] == "flows" and len(parts) > 3:
+    if parts[0] in NAMED_SECTIONS and len(parts) > 3:
         return [parts[0], ".".join(parts[1:-1]), parts[-1]]
     return parts

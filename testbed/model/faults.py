@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from testbed.model.fields import Period, Probability, Problem, Rate, Section, Time, require_known, share, whole
+from testbed.model.fields import Period, Probability, Problem, Rate, Section, Time, one_of, require_known, share, whole
 from testbed.model.graph import Graph
 
 MOST_FAULTS = 500
@@ -13,7 +13,7 @@ _OF_HOSTS = ("receive_rate", "pause_forever")
 
 
 class ChosenPacket(Section):
-    flow: str
+    flow: str | None = None
     psn: Annotated[int, whole(0, 2**24 - 1)]
     transmission: Annotated[int, whole(1, 1000)] = 1
 
@@ -39,6 +39,7 @@ class Fault(Section):
     program: str | None = None
     receive_rate: Rate | None = None
     pause_forever: bool | None = None
+    only: Annotated[str, one_of("roce")] | None = None
     start: Time = 0
     end: Time | None = None
 
@@ -55,6 +56,8 @@ class Fault(Section):
             raise Problem(("burst",), f"bursts of {self.burst} need a `loss` of at most {self.burst}/{self.burst + 1}")
         if self.end is not None and self.end <= self.start:
             raise Problem(("end",), "the fault ends before it starts")
+        if self.only and self.kind != "loss":
+            raise Problem(("only",), "`only` narrows a `loss`, and no other fault")
         if self.program is not None and self.link:
             raise Problem(("link",), "a program attaches to one port. Use `port`")
         return self
@@ -85,5 +88,5 @@ class Fault(Section):
             require_known(("host",), "host", self.host, graph.hosts)
         else:
             require_known(("port" if self.link is None else "link",), "port", self.target, graph.ports)
-        if self.packet:
+        if self.packet and self.packet.flow is not None:
             require_known((self.kind, "flow"), "RDMA flow", self.packet.flow, rdma_flows)

@@ -116,6 +116,13 @@ def _named(name: str) -> str:
     return name
 
 
+def _item_name(name: str) -> str:
+    # Starting with a letter or digit keeps it from being a formula in a spreadsheet.
+    if not re.fullmatch(r"[^\W_].{0,63}", name) or not name.isprintable():
+        raise ValueError(f"{name!r} cannot be a name. Start with a letter or digit, and use up to 64 characters")
+    return name
+
+
 def choose(value: object, choices: Iterable[str]) -> str:
     if (word := str(value).strip().lower()) not in choices:
         raise ValueError(f"{value!r} is not known. {suggestion(value, choices)}")
@@ -142,4 +149,8 @@ Period = Annotated[int, between(TIME, "100ns", "60s"), AS_TIME]
 Probability = Annotated[float, share("0%", "100%"), AS_PERCENT]
 Alpha = Annotated[float, share("1/1024", "64"), AS_RATIO]
 Priority = Annotated[int, whole(0, 7)]
+ItemName = Annotated[str, AfterValidator(_item_name)]
+# A heading with all its lines commented out is empty.
+MAYBE_LIST = BeforeValidator(lambda given: [] if given is None else given)
+MAYBE_MAPPING = BeforeValidator(lambda given: {} if given is None else given)
 NodeName = Annotated[str, AfterValidator(_named)]

@@ -1,13 +1,23 @@
 """The `flows` section."""
 
 import math
-import re
 from itertools import pairwise
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from testbed.model.fields import AS_SIZE, Problem, Section, Time, between, one_of, or_word, require_known, whole
+from testbed.model.fields import (
+    AS_SIZE,
+    ItemName,
+    Problem,
+    Section,
+    Time,
+    between,
+    one_of,
+    or_word,
+    require_known,
+    whole,
+)
 from testbed.model.graph import RXE_WINDOW_PACKETS, Graph, Port
 from testbed.model.units import SIZE
 
@@ -25,25 +35,22 @@ def _not_a_tos_byte(value: Any) -> Any:
     return value
 
 
-def _flow_name(name: str) -> str:
-    # Starting with a letter or digit keeps it from being a formula in a spreadsheet.
-    if not re.fullmatch(r"[^\W_].{0,63}", name) or not name.isprintable():
-        raise ValueError(f"{name!r} cannot name a flow. Start with a letter or digit, and use up to 64 characters")
-    return name
+Dscp = Annotated[int, whole(0, 63), BeforeValidator(_not_a_tos_byte)]
+FlowSize = Annotated[int, between(SIZE, "1", "100GB"), AS_SIZE]
 
 
 class Flow(Section):
-    name: Annotated[str, AfterValidator(_flow_name)] = ""
+    name: ItemName = ""
     source: str = Field(alias="from")
     target: str = Field(alias="to")
-    bytes: Annotated[int, between(SIZE, "1", "100GB"), AS_SIZE]
+    bytes: FlowSize
     program: Annotated[str, one_of("builtin", "ib_write_bw", "iperf3")] = "builtin"
     verb: Annotated[str, one_of("write", "read", "send")] = "write"
     start: Time = 0
     qps: Annotated[int, whole(1, 128)] = 1
     message: Annotated[int, between(SIZE, "1", "256MiB"), AS_SIZE] = _DEFAULT_MESSAGE
     in_flight: Annotated[int | None, whole(1, 1024), *or_word("auto")] = None
-    dscp: Annotated[int, whole(0, 63), BeforeValidator(_not_a_tos_byte)] = 26
+    dscp: Dscp = 26
     path: list[str] | None = None
 
     @model_validator(mode="after")

@@ -3,10 +3,16 @@
 FLOW = (
     *("name", "from", "to", "status", "error", "bytes", "delivered_bytes", "fct_us", "goodput_gbps"),
     *("sent_packets", "retransmitted_packets", "dropped_packets", "naks", "timeouts", "cnps"),
-    *("window_stalls", "dscp", "paths"),
+    *("window_stalls", "dscp", "paths", "lost_on"),
+)
+COMMAND = ("name", "host", "status", "error", "exit_status", "start_us", "time_us", "roce_bytes", "stdout", "stderr")
+WORKLOAD = (
+    *("name", "kind", "status", "error", "time_us", "flows", "bytes", "goodput_gbps"),
+    *("slowdown_p50", "slowdown_p95", "slowdown_p99", "algorithm_gbps", "bus_gbps"),
+    *("message_rate_mpps", "latency_us", "latency_p99_us", "round_trip_us", "pings"),
 )
 PORT = (
-    *("tx_packets", "tx_bytes", "rx_packets", "rx_bytes", "peak_queue_bytes", "ecn_marked"),
+    *("tx_packets", "tx_bytes", "tx_roce_bytes", "rx_packets", "rx_bytes", "peak_queue_bytes", "ecn_marked"),
     *("pause_tx", "pause_rx", "resume_tx", "resume_rx", "pause_ignored", "paused_us"),
     *("buffer_drops", "headroom_drops", "injected_drops", "mtu_drops", "link_down_drops"),
     *("watchdog_drops", "no_route_drops", "ttl_drops", "fec_corrected", "fec_uncorrected"),
@@ -20,7 +26,7 @@ QUEUE = (
 NIC = (
     *("np_ecn_marked_roce_packets", "np_cnp_sent", "rp_cnp_handled", "rp_cnp_ignored"),
     *("local_ack_timeout_err", "stale_discards", "host_limited_packets", "no_route_drops"),
-    *("out_of_sequence", "packet_seq_err"),
+    *("out_of_sequence", "packet_seq_err", "command_roce_bytes"),
 )
 RXE = (
     *("sent_pkts", "rcvd_pkts", "sent_bytes", "rcvd_bytes", "duplicate_request", "out_of_seq_request"),

@@ -46,25 +46,30 @@ def load(source: Source, *, seed: int | None = None, changes: Mapping[str, Any] 
 
     `changes` maps keys such as "switch.pfc.xoff" or "flows.a.bytes" to new values.
     """
+    return load_beside(Path(), source, seed, changes)
+
+
+def load_beside(folder: Path, source: Source, seed: int | None, changes: Mapping[str, Any] | None) -> Scenario:
+    """`folder` is where a mapping's files are."""
     lines: dict[Place, int]
     if isinstance(source, Mapping):
-        path, label, written, lines = Path("scenario"), "scenario", source, {}
+        path, label, written, lines = folder / "scenario", "scenario", source, {}
     else:
         path = _find(os.fspath(source))
         label = os.fspath(source) if path == Path(source) else str(path)
         written, lines = _read(path, label)
     # A copy, with text for keys, in which nothing is shared: a change must not reach through a YAML alias.
-    written = _copied(written)
-    changed = {_change(written, key, _copied(value)): key for key, value in (changes or {}).items()}
+    written = plain(written)
+    changed = {_change(written, key, plain(value)): key for key, value in (changes or {}).items()}
     if seed is not None:
         changed[_change(written, "seed", seed)] = "seed"
     try:
-        return Scenario(path.stem, Checked(written, path.parent))
+        return Scenario(path.stem, Checked(written, path.parent.absolute()))
     except Problem as problem:
         raise InputError(_explain(problem, label, lines, changed)) from None
 
 
-def _copied(data: Any) -> Any:
+def plain(data: Any) -> Any:
     try:
         return json.loads(json.dumps(data, default=lambda odd: dict(odd) if isinstance(odd, Mapping) else str(odd)))
     except (TypeError, ValueError, RecursionError) as error:

@@ -4,27 +4,34 @@ import math
 from collections import Counter
 
 from testbed.model import clock
-from testbed.model.clock import MS, NS, SECOND
+from testbed.model.clock import MS, NS, SECOND, US
 from testbed.model.document import Document
 from testbed.model.graph import FRAME_OVERHEAD_BYTES, HEADER_BYTES, RXE_WINDOW_PACKETS, Graph
 from testbed.model.hardware import Hardware
+from testbed.model.traffic import Traffic
 
 MOST_MEMORY_MIB = 8192
 # Measured in the guest, where an instruction takes a nanosecond.
 GUEST_PACKET_NS = 60_000
 _GUEST_SHIFTS = (13, 20)
 _NATIVE_SHIFTS = (11, 16)
-_TCP_SHIFT = 14  # TCP's timers and iperf3's run on the kernel's clock
-_LONGEST_KERNEL_RUN = 4_000_000 * SECOND  # the data path's 64-bit picoseconds, and the kernel's timer wheel
+_KERNEL_TIMERS_SHIFT = 14  # TCP's timers and rdma_cm's run on the kernel's clock
+LONGEST_KERNEL_RUN = 4_000_000 * SECOND  # the data path's 64-bit picoseconds, and the kernel's timer wheel
 
 
 class Sizing:
-    def __init__(self, document: Document, graph: Graph, hardware: Hardware) -> None:
-        self._document, self._graph = document, graph
-        self._flows = [(flow, flow.ports(graph)) for flow in document.flows]
+    def __init__(self, document: Document, graph: Graph, hardware: Hardware, traffic: Traffic) -> None:
+        self._document, self._graph, self._traffic = document, graph, traffic
+        self._flows = [(flow, flow.ports(graph)) for flow in traffic.flows]
         self._timeout = max(nic.timeout for nic in hardware.nics.values())
-        self.shortest_round_trip = min((graph.round_trip(ports) for _, ports in self._flows), default=MS)
-        self.last_start = max((flow.start for flow in document.flows), default=0)
+        # With commands, or on a live fabric, any two hosts may talk, and at any speed.
+        self._open_ended = bool(traffic.commands or not traffic.flows)
+        paths = [ports for _, ports in self._flows]
+        if self._open_ended:
+            paths += [graph.ports_along(graph.some_path(*pair)) for pair in graph.routes if graph.is_host(pair[0])]
+        round_trips = [graph.round_trip(ports) for ports in paths] or [MS]
+        self.shortest_round_trip, self.longest_round_trip = min(round_trips), max(round_trips)
+        self.last_start = max([0, *(each.start for each in traffic.flows), *(each.start for each in traffic.commands)])
         self.ideal_duration = self._ideal_duration()
 
     def _ideal_duration(self) -> int:
@@ -49,24 +56,26 @@ class Sizing:
         losses = min(1.0, sum(fault.loss or 0 for fault in faults)) * packets
         last_change = max([self.last_start, *(fault.end or 0 for fault in faults)])
         generous = last_change + 30 * self.ideal_duration + round((100 + 3 * losses) * self._timeout)
-        return min(_round_up(generous), 60 * SECOND)
+        deadlines = self.last_start + sum(command.deadline for command in self._traffic.commands)
+        return min(_round_up(max(generous, deadlines)), 60 * SECOND)
 
     def default_sample(self) -> int:
-        return max(_round_up((self.last_start + self.ideal_duration) // 500), 100 * NS)
+        return max(_round_up((self.last_start + self.ideal_duration) // 500), US if self._open_ended else 100 * NS)
 
     def time_for_packets(self, count: int) -> int:
         """With all flows at full speed."""
         return round(count * SECOND / max(self._packets_per_second(), count))
 
-    def guest_shift(self, limit: int) -> int:
-        return self._shift(limit, GUEST_PACKET_NS, 0.02, _GUEST_SHIFTS)
+    def guest_shift(self, limit: int, live: bool) -> int:
+        bounds = (_KERNEL_TIMERS_SHIFT,) * 2 if live or self._open_ended else _GUEST_SHIFTS
+        return self._shift(limit, GUEST_PACKET_NS, 0.02, bounds)
 
     def native_shift(self, limit: int, packet_ns: float) -> int:
         """Here the factor multiplies wall time, so the CPU may be busier."""
         return self._shift(limit, packet_ns, 0.1, _NATIVE_SHIFTS)
 
     def largest_shift(self, limit: int) -> int:
-        return min(clock.largest_shift_for(self._timeout), (_LONGEST_KERNEL_RUN // limit).bit_length() - 1)
+        return min(clock.largest_shift_for(self._timeout), (LONGEST_KERNEL_RUN // limit).bit_length() - 1)
 
     def _shift(self, limit: int, packet_ns: float, cpu_share: float, bounds: tuple[int, int]) -> int:
         if self._document.slowdown:
@@ -77,7 +86,7 @@ class Sizing:
         burst = self._first_burst_packets() * packet_ns * NS / 4 / (self.shortest_round_trip * 2.5 * cpu_share)
         wanted = min(max(math.ceil(math.log2(max(steady, burst, 1))), bounds[0]), bounds[1])
         has_tcp = not all(flow.is_rdma for flow, _ in self._flows)
-        return min(wanted, self.largest_shift(limit), _TCP_SHIFT if has_tcp else wanted)
+        return min(wanted, self.largest_shift(limit), _KERNEL_TIMERS_SHIFT if has_tcp or self._open_ended else wanted)
 
     def _packets_per_second(self) -> float:
         by_sender: dict[str, float] = {}
@@ -86,7 +95,8 @@ class Sizing:
             window = min(RXE_WINDOW_PACKETS, flow.packets(self._graph.mtu)) * flow.qps
             by_window = window * SECOND / self._graph.round_trip(ports)
             by_sender[flow.source] = min(by_sender.get(flow.source, 0) + by_window, ports[0].rate / 8 / size)
-        return sum(by_sender.values())
+        one_link = max((port.rate for port in self._graph.ports.values()), default=0) / 8 / self._graph.mtu
+        return max(sum(by_sender.values()), 2 * one_link * self._open_ended)
 
     def _first_burst_packets(self) -> int:
         by_start: Counter[int] = Counter()
@@ -103,9 +113,12 @@ class Sizing:
         for flow, _ in self._flows:
             window = min(flow.packets(mtu), (RXE_WINDOW_PACKETS + 16) * flow.qps)
             needed += window * frame_memory + flow.qps * (flow.depth(mtu) * flow.request_bytes(mtu) + 100e3)
-            needed += 20e6 * (flow.program != "builtin")
+            needed += 20e6 * (flow.program in ("ib_write_bw", "iperf3"))
+        needed += sum(expansion.memory_bytes for _, expansion in self._traffic.workloads)
+        needed += 20e6 * len(self._traffic.commands)
         needed += max((flow.request_bytes(mtu) for flow, _ in self._flows), default=0)
-        return max(1024, 2 ** math.ceil(math.log2(needed / 2**20)))
+        needed = max(needed, self._document.setup.memory or 0)
+        return int(max(1024, 2 ** math.ceil(math.log2(needed / 2**20))))
 
 
 def _round_up(time: int) -> int:

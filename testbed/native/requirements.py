@@ -66,12 +66,17 @@ def wrong_bcc() -> str | None:
     return None
 
 
-def package_versions() -> dict[str, str]:
+def package_versions(extra: list[str]) -> dict[str, str]:
+    """Of those that are installed."""
     if not shutil.which("dpkg-query"):
         return {}
-    command = ["dpkg-query", "--show", "--showformat=${Package}=${Version}\n", *_VERSIONED]
+    command = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Version}\n", *_VERSIONED, *extra]
     listed = subprocess.run(command, capture_output=True, text=True, timeout=60).stdout
-    return dict(line.split("=", 1) for line in listed.splitlines())
+    return {row[1]: row[2] for row in map(str.split, listed.splitlines()) if row[0] == "installed"}
+
+
+def missing_packages(wanted: list[str]) -> list[str]:
+    return sorted(set(wanted) - set(package_versions(wanted))) if wanted else []
 
 
 def _succeeds(*command: str) -> bool:

@@ -12,7 +12,7 @@ from testbed.errors import MachineError
 from testbed.native import requirements
 from testbed.paths import PACKAGE
 from testbed.system import cache, channel, processes, programs
-from testbed.system.agent_link import AgentLink
+from testbed.system.agent_link import AgentLink, Order
 from testbed.system.channel import Message
 
 _TEARDOWN_DEADLINE_S = 120
@@ -34,15 +34,16 @@ def packet_cost_ns() -> float:
 
 
 @contextmanager
-def open_fabric(shape: Message, console: Path, say: Callable[[str], None]) -> Iterator[AgentLink]:
+def open_fabric(order: Order, console: Path, say: Callable[[str], None]) -> Iterator[AgentLink]:
     def build(folder: Path) -> None:
         say("compiling the data path")
         programs.compile_here(folder)
 
     if obstacles := requirements.obstacles():
         raise MachineError("\n".join(["the native engine cannot run here:", *(f"  {each}" for each in obstacles)]))
+    if missing := " ".join(requirements.missing_packages(order.packages)):
+        raise MachineError(f"the scenario needs {missing}. Next: sudo apt-get install {missing}")
     compiled = cache.cached("native", programs.digest(), build, say)
-    say("building the fabric")
     # Whatever ends the agent also ends its PID namespace, and with it every program that it started.
     command = [
         *("unshare", "--pid", "--fork", "--mount-proc", "--kill-child"),
@@ -59,8 +60,10 @@ def open_fabric(shape: Message, console: Path, say: Callable[[str], None]) -> It
         )
     try:
         link = _link_to(agent, console)
-        link.call("build", shape=shape)
-        link.versions = {"linux": platform.release(), **requirements.package_versions()}
+        for step, request in order.steps:
+            say(step)
+            link.call(request["do"], **request)
+        link.versions = {"linux": platform.release(), **requirements.package_versions(order.packages)}
         yield link
     finally:
         _end(agent)
@@ -71,19 +74,17 @@ def _link_to(agent: "subprocess.Popen[bytes]", console: Path) -> AgentLink:
     requests, replies = agent.stdin, processes.Reader(agent.stdout)
     deadline_s = processes.silence_deadline_s()
 
-    def converse(request: Message) -> Iterator[Message]:
+    def ask(request: Message) -> Message:
         try:
             requests.write(channel.encode(request))
             requests.flush()
-            while "news" in (message := channel.decode(lambda size: replies.exactly(size, deadline_s))):
-                yield message
-            yield message
+            return channel.decode(lambda size: replies.exactly(size, deadline_s))
         except (EOFError, BrokenPipeError, TimeoutError) as error:
             what = f"said nothing for {deadline_s:g} s" if isinstance(error, TimeoutError) else "stopped"
             last_words = "".join(f"\n  {line}" for line in console.read_text(errors="replace").splitlines()[-5:])
             raise MachineError(f"the native agent {what}. Its log is kept in {console}{last_words}") from None
 
-    return AgentLink(converse, console)
+    return AgentLink(ask, console)
 
 
 def _end(agent: "subprocess.Popen[bytes]") -> None:

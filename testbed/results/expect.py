@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from testbed.model.expectations import Expectation, steps
+from testbed.model.expectations import NAMED_SECTIONS, Expectation, steps
 
 
 def select(result: dict[str, Any], path: str) -> list[Any]:
@@ -35,17 +35,28 @@ def evaluate(result: dict[str, Any], expectation: Expectation) -> dict[str, Any]
             actual /= value_at(result, expectation.per)
     except (KeyError, TypeError, ZeroDivisionError):
         return {**written, "actual": None, "ok": False}
-    if expectation.value.startswith("flows.*.") and len(select(result, expectation.value)) < len(result["flows"]):
+    section, *rest = steps(expectation.value)
+    if section in NAMED_SECTIONS and rest[0] == "*" and len(select(result, expectation.value)) < len(result[section]):
         return {**written, "actual": None, "ok": False}  # a sum that leaves out unfinished flows would flatter
     return {**written, "actual": actual, "ok": _holds(expectation, actual)}
 
 
-def unexcused_flows(result: dict[str, Any]) -> list[str]:
-    """Flows that did not finish, and whose status no expectation speaks of."""
-    about_status = [steps(each["value"]) for each in result["expect"] if each["value"].endswith(".status")]
-    excused = {path[1] for path in about_status if path[0] == "flows"}
-    flows = enumerate(result["flows"])
-    return [flow["name"] for n, flow in flows if flow["status"] != "ok" and not excused & {"*", flow["name"], str(n)}]
+def unexcused(result: dict[str, Any], section: str) -> list[dict[str, Any]]:
+    """Flows or commands that did not end well, and whose status no expectation speaks of."""
+    paths = [steps(each["value"]) for each in result["expect"] if each["value"].endswith("status")]
+    excused = {path[1] for path in paths if path[0] == section}
+    workloads = [
+        f"{each['name']}:"
+        for number, each in enumerate(result.get("workloads", []))
+        if any(path[0] == "workloads" and path[1] in ("*", each["name"], str(number)) for path in paths)
+    ]
+    return [
+        item
+        for number, item in enumerate(result.get(section, []))
+        if item["status"] not in ("ok", "stopped", "running")
+        and not excused & {"*", item["name"], str(number)}
+        and not item["name"].startswith(tuple(workloads))
+    ]
 
 
 def _step(holder: Any, step: str) -> list[Any]:

@@ -11,7 +11,7 @@ from testbed.errors import InputError
 
 _OURS = (
     *("result.json", "scenario.yaml", "console.log", "capture.pcapng"),
-    *("series", "output", "programs", "run.json"),
+    *("series", "output", "programs", "files", "run.json"),
 )
 
 

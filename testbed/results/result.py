@@ -39,12 +39,32 @@ class Result:
         return [
             *(f"not valid: {reason}" for reason in self.data["invalid_because"]),
             *(f"expected {describe(each)}" for each in self.data["expect"] if not each["ok"]),
-            *(f"flow {name} did not finish" for name in expect.unexcused_flows(self.data)),
+            *unfinished(self.data, self.folder),
         ]
 
     @property
     def passed(self) -> bool:
         return not self.problems
+
+
+def unfinished(result: dict[str, Any], folder: Path) -> list[str]:
+    flows, commands = (expect.unexcused(result, section) for section in ("flows", "commands"))
+    return [
+        *(f"flow {flow['name']} did not finish: {flow.get('error', 'it stalled')}" for flow in flows),
+        *(explain_command(command, folder) for command in commands),
+    ]
+
+
+def explain_command(command: dict[str, Any], folder: Path) -> str:
+    lines = [f"command {command['name']} on {command['host']}: {command['error']}"]
+    for stream, file in zip(("stdout", "stderr"), command.get("files", []), strict=False):
+        if last_words := command[stream].splitlines()[-6:]:
+            lines += [f"  the end of {folder / file}:", *(f"    {_printable(line[:200])}" for line in last_words)]
+    return "\n".join(lines)
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def describe(outcome: dict[str, Any]) -> str:
@@ -57,6 +77,8 @@ def describe(outcome: dict[str, Any]) -> str:
 
 
 def _shown(value: Any) -> str:
+    if isinstance(value, str) and not value.isprintable():
+        return f"...{_printable(value[-200:])}" if len(value) > 200 else _printable(value)
     if isinstance(value, list):
         return f"[{', '.join(dict.fromkeys(map(_shown, value)))}]"
     return f"{round(value, 4):.12g}" if isinstance(value, float) else str(value)

@@ -1,6 +1,7 @@
 """The orchestrator's end of the conversation with an agent, whichever engine carries it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,20 +9,35 @@ from testbed.errors import InputError, MachineError
 from testbed.system.channel import Message
 
 
+@dataclass(frozen=True)
+class Order:
+    """What an engine is to provide. Each step is what the user is told, and a request."""
+
+    packages: list[str]
+    memory_mib: int
+    steps: list[tuple[str, Message]]
+
+
 class AgentLink:
-    def __init__(self, converse: Callable[[Message], Iterator[Message]], console: Path) -> None:
-        self._converse = converse
+    def __init__(self, ask: Callable[[Message], Message], console: Path) -> None:
+        self._ask = ask
         self._console = console
         self.versions: dict[str, str] = {}
+        # Set when a call ended without its reply. Nothing more can be said then.
+        self.broken_by: str | None = None
 
-    def call(self, operation: str, on_news: Callable[[Message], None] | None = None, /, **arguments: Any) -> Message:
+    def call(self, operation: str, /, **arguments: Any) -> Message:
         """Call a method of testbed.agent.operations.Operations."""
-        reply: Message = {}
-        for message in self._converse({"do": operation, **arguments}):
-            if "news" not in message:
-                reply = message
-            elif on_news:
-                on_news(message)
+        if self.broken_by:
+            raise MachineError(f"the fabric is gone: {self.broken_by}")
+        try:
+            reply = self._ask({"do": operation, **arguments})
+        except BaseException as error:
+            self.broken_by = str(error) if isinstance(error, MachineError) else "it was interrupted"
+            raise
+        return self.checked(reply)
+
+    def checked(self, reply: Message) -> Message:
         if "error" not in reply:
             return reply
         if reply["exit_status"] == InputError.exit_status:

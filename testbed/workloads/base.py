@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from testbed.datapath.loaded import Datapath
 from testbed.errors import MachineError
 from testbed.fabric.network import Host, Network
 from testbed.model.clock import Clock
 from testbed.system.channel import Message
 from testbed.system.processes import Reader
+from testbed.workloads import workspace
 
 SET_UP_DEADLINE_S = 240
 _MOST_OUTPUT_BYTES = 1 << 20
@@ -21,8 +23,19 @@ _MOST_OUTPUT_BYTES = 1 << 20
 @dataclass(frozen=True)
 class Setting:
     network: Network
-    clock: Clock
+    datapath: Datapath
     programs: Path
+
+    @property
+    def clock(self) -> Clock:
+        return self.datapath.clock
+
+    def preload(self) -> dict[str, str]:
+        """The variables that put a program on fabric time."""
+        return {"LD_PRELOAD": str(workspace.PRELOAD), "TESTBED_SHIFT": str(self.clock.shift)}
+
+    def roce_bytes(self, host: int) -> int:
+        return int(self.datapath.nodes[host].count.command_roce_bytes)
 
 
 @dataclass(frozen=True)

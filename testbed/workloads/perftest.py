@@ -17,10 +17,7 @@ class WriteBandwidth(ReportingWorkload):
         (flow,) = self.flows
         qps, port = len(flow["streams"]), _FIRST_PORT + flow["number"]
         messages = flow["streams"][0] // flow["message"]
-        environment = os.environ | {
-            "LD_PRELOAD": str(self.setting.programs / "fabric_time.so"),
-            "TESTBED_SHIFT": str(self.setting.clock.shift),
-        }
+        environment = os.environ | self.setting.preload()
 
         def command(host: str) -> list[str]:
             options = {
@@ -52,7 +49,7 @@ class WriteBandwidth(ReportingWorkload):
         )
         os.close(writing)
         assert self._client.stdin
-        self.commands = self._client.stdin
+        self.commands = self.undo.enter_context(self._client.stdin)
         self.reports = Reader(self.undo.enter_context(os.fdopen(reading, "rb")))
         return [self.read_connection(flow) for _ in range(qps)]
 

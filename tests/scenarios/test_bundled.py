@@ -1,17 +1,9 @@
-"""Every bundled scenario meets its own `expect` list, and its findings name the right place."""
+"""The bundled scenarios' findings name the right place, and their cures work. testbed/suite checks `expect`."""
 
 import pytest
 
 import testbed
-from testbed.model.scenario import bundled
 from tests.support.scenarios import findings
-
-
-@pytest.mark.parametrize("name", bundled())
-def test_meets_its_expectations(run, name):
-    result = run(name)
-    assert result.data["expect"]
-    assert result.problems == []
 
 
 @pytest.mark.parametrize(

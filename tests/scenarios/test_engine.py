@@ -154,7 +154,7 @@ def test_a_killed_image_build_leaves_no_process_or_mount(tmp_path):
     if obstacle := image.build_obstacle():
         pytest.fail(obstacle)
     process = subprocess.Popen([TESTBED, "setup"], env=os.environ | {"TESTBED_CACHE": str(tmp_path)})
-    wait_for(lambda: (log := tmp_path / "build.log").exists() and "Retrieving" in log.read_text())
+    wait_for(lambda: any("Retrieving" in log.read_text() for log in tmp_path.glob("systems/*.log")))
     children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
     process.kill()
     process.wait()

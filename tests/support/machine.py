@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from testbed.guest import image, qemu, session
+from testbed.system.archives import archive
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -35,18 +36,18 @@ class Machine:
 
 
 @contextmanager
-def debian_machine(console, real_time_cpus=0):
-    built = image.ensure(print)
+def debian_machine(console, real_time_cpus=0, packages=()):
+    built = image.ensure(print, packages)
     wanted = ("testbed", "bpf", "topologies", "playbooks", "tests/bpf", "benchmarks")
     paths = [path for folder in wanted for path in (CHECKOUT / folder).rglob("*") if "__pycache__" not in path.parts]
     files = {f"checkout/{path.relative_to(CHECKOUT)}": path for path in paths if path.is_file()}
     files |= {f"programs/{path.name}": path for path in built.programs.iterdir()}
     files["testbed/agent/main.py"] = Path(__file__).with_name("command_server.py")
     files["testbed/__init__.py"] = Path(__file__).with_name("__init__.py")
-    hardware = qemu.Hardware(built.system, 1024, real_time_cpus)
+    hardware = qemu.Hardware(built.system, 1024, real_time_cpus, built.layer)
     guest = session.restore(hardware, [], console, print)
     try:
-        guest.send(session.archive(files))
+        guest.send(archive(files))
         assert not list(guest.replies())
         yield Machine(guest)
     finally:

@@ -69,7 +69,7 @@ def test_reads_like_the_clean_file(tmp_path, content):
         ("16MB", "16MB, dscp: 106", 8, "Did you mean 26?"),
         ("16MB", "16MB, path: [leaf1, leaf2]", 8, "[leaf1, spine1, leaf2]"),
         (", bytes: 16MB", "", 8, "`bytes` is missing"),
-        ("name: a", "name: =cmd", 8, "cannot name a flow"),
+        ("name: a", "name: =cmd", 8, "cannot be a name"),
         ("buffer: 4MB", "pfc: {xoff: 80KB, xon: 100KB}", 6, "is above xoff"),
         ("buffer: 4MB", "ecn: {kmin: 500KB}", 6, "is above kmax"),
         ("buffer: 4MB", "classes: {0: {weight: 40}, 3: {weight: 70}}", 6, "add up to 110"),

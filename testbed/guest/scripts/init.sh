@@ -8,6 +8,7 @@ mkdir -p /dev/shm /dev/pts
 mount -t tmpfs tmpfs /dev/shm
 mount -t devpts devpts /dev/pts
 ln -s /proc/self/fd /dev/fd
+chmod 1777 /tmp
 echo testbed >/proc/sys/kernel/hostname
 
 # Idle guest time is skipped, but each periodic wake-up costs wall time, and a run lasts guest hours.

@@ -3,14 +3,14 @@ OUT ?= .
 WARNINGS = -Wall -Werror
 CFLAGS = -O2 -std=gnu17 $(WARNINGS) -Wextra
 
-all: $(OUT)/fabric.bpf.o $(OUT)/flows $(OUT)/fabric_time.so
+all: $(OUT)/fabric.bpf.o $(OUT)/flows $(OUT)/collective $(OUT)/fabric_time.so
 
 $(OUT)/fabric.bpf.o: $(wildcard bpf/*)
 	clang -target bpf -mcpu=v3 -O2 -g -fno-strict-aliasing $(WARNINGS) \
 		-I/usr/include/$(shell gcc -print-multiarch) -c bpf/fabric.bpf.c -o $@
 
-$(OUT)/flows: flows.c verbs.c verbs.h
-	gcc $(CFLAGS) flows.c verbs.c -libverbs -o $@
+$(OUT)/flows $(OUT)/collective: $(OUT)/%: %.c verbs.c verbs.h events.c events.h
+	gcc $(CFLAGS) $< verbs.c events.c -libverbs -o $@
 
 $(OUT)/fabric_time.so: $(wildcard preload*)
-	gcc $(CFLAGS) -shared -fPIC preload_*.c -libverbs -o $@
+	gcc $(CFLAGS) -shared -fPIC preload_*.c -o $@

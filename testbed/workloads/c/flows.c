@@ -18,15 +18,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
-#include <sys/timerfd.h>
-#include <time.h>
-#include <unistd.h>
 
-#include "verbs.h"
+#include "events.h"
 
-enum { PATTERN_OFFSETS = 8191, BATCH = 64 };
-enum { TIMER_EVENT = -1, INPUT_EVENT = -2 };
+enum { PATTERN_OFFSETS = 8191 };
 
 struct stream {
 	struct ibv_qp *at_source, *at_target;
@@ -41,14 +36,6 @@ static struct host *hosts;
 static struct stream *streams;
 static unsigned stream_count;
 static uint64_t *pattern;
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
 
 /* Each message is another slice of one pattern, so a stale or misplaced one does not match. */
 static char *source_of(struct stream *stream, uint64_t message)
@@ -71,7 +58,7 @@ static uint32_t length_of(struct stream *stream, uint64_t message)
 static void end(struct stream *stream, uint64_t at_ns, const char *problem)
 {
 	stream->ended = true;
-	printf("%s %td %" PRIu64 " %s\n", problem ? "failed" : "done", stream - streams, at_ns, problem ?: "");
+	report_end(stream - streams, at_ns, problem);
 }
 
 static void post(struct stream *stream)
@@ -104,7 +91,7 @@ static void fill_pipeline(struct stream *stream)
 		post(stream);
 }
 
-static void complete(const struct ibv_wc *completion, uint64_t at_ns)
+void on_completion(const struct ibv_wc *completion, uint64_t at_ns)
 {
 	struct stream *stream = &streams[completion->wr_id];
 	uint64_t number = stream->completed;
@@ -112,11 +99,8 @@ static void complete(const struct ibv_wc *completion, uint64_t at_ns)
 
 	if (stream->ended)
 		return;
-	if (completion->status != IBV_WC_SUCCESS) {
-		snprintf(problem, sizeof(problem), "status %d, %s", completion->status,
-			 ibv_wc_status_str(completion->status));
-		return end(stream, at_ns, problem);
-	}
+	if (completion->status != IBV_WC_SUCCESS)
+		return end(stream, at_ns, describe_failure(completion));
 	if (completion->opcode == IBV_WC_RECV)
 		return;
 	if (memcmp(source_of(stream, number), target_of(stream, number), length_of(stream, number))) {
@@ -126,43 +110,6 @@ static void complete(const struct ibv_wc *completion, uint64_t at_ns)
 	if (++stream->completed == stream->messages)
 		return end(stream, at_ns, NULL);
 	fill_pipeline(stream);
-}
-
-static void drain(struct host *host, uint64_t woken_ns)
-{
-	struct ibv_wc completions[BATCH];
-	struct ibv_cq *queue;
-	void *context;
-	int count;
-
-	if (ibv_get_cq_event(host->channel, &queue, &context) || ibv_req_notify_cq(queue, 0))
-		fail("waiting for completions");
-	ibv_ack_cq_events(queue, 1);
-	for (; (count = ibv_poll_cq(queue, BATCH, completions)) > 0; woken_ns = now_ns())
-		for (int i = 0; i < count; i++)
-			complete(&completions[i], woken_ns);
-}
-
-static void start_due_streams(int timer, uint64_t origin_ns)
-{
-	static unsigned next;
-	struct itimerspec when = {};
-
-	while (next < stream_count && origin_ns + streams[next].start_ns <= now_ns())
-		fill_pipeline(&streams[next++]);
-	if (next < stream_count) {
-		when.it_value.tv_sec = (origin_ns + streams[next].start_ns) / 1000000000;
-		when.it_value.tv_nsec = (origin_ns + streams[next].start_ns) % 1000000000;
-	}
-	timerfd_settime(timer, TFD_TIMER_ABSTIME, &when, NULL);
-}
-
-static void watch(int poller, int fd, int name)
-{
-	struct epoll_event event = { .events = EPOLLIN, .data.fd = name };
-
-	if (epoll_ctl(poller, EPOLL_CTL_ADD, fd, &event))
-		fail("watching a descriptor");
 }
 
 static void read_stream(struct stream *stream, struct ibv_mr **patterns)
@@ -188,7 +135,7 @@ static void read_stream(struct stream *stream, struct ibv_mr **patterns)
 	printf("connected %u %u\n", stream->at_source->qp_num, stream->at_target->qp_num);
 }
 
-static void set_up(int poller)
+static void set_up(void)
 {
 	unsigned host_count;
 	size_t largest;
@@ -199,51 +146,30 @@ static void set_up(int poller)
 	struct ibv_mr **patterns = calloc(host_count, sizeof(*patterns));
 	uint64_t bits = 1;
 
-	hosts = calloc(host_count, sizeof(*hosts));
+	hosts = read_hosts(host_count);
 	streams = calloc(stream_count, sizeof(*streams));
-	if (!(pattern = malloc(words * 8)) || !patterns || !hosts || !streams)
+	if (!(pattern = malloc(words * 8)) || !patterns || !streams)
 		fail("allocating memory");
 	for (size_t i = 0; i < words; i++)
 		pattern[i] = bits = bits * 6364136223846793005 + 1442695040888963407;
-	for (unsigned i = 0; i < host_count; i++) {
-		int network, mounts, gid_index, completions;
-
-		if (scanf("%d %d %d %d", &network, &mounts, &gid_index, &completions) != 4)
-			fail("reading a host");
-		host_open(&hosts[i], network, mounts, gid_index, completions);
+	for (unsigned i = 0; i < host_count; i++)
 		patterns[i] = host_register(&hosts[i], pattern, words * 8);
-		watch(poller, hosts[i].channel->fd, i);
-	}
 	for (unsigned i = 0; i < stream_count; i++)
 		read_stream(&streams[i], patterns);
 	free(patterns);
-	fflush(stdout);
+}
+
+uint64_t on_time(uint64_t since_origin_ns)
+{
+	static unsigned next;
+
+	while (next < stream_count && streams[next].start_ns <= since_origin_ns)
+		fill_pipeline(&streams[next++]);
+	return next < stream_count ? streams[next].start_ns : 0;
 }
 
 int main(void)
 {
-	int poller = epoll_create1(0), timer = timerfd_create(CLOCK_MONOTONIC, 0);
-	struct epoll_event events[BATCH];
-	uint64_t origin_ns;
-
-	set_up(poller);
-	if (scanf("%" SCNu64, &origin_ns) != 1)
-		return 0;
-	watch(poller, timer, TIMER_EVENT);
-	watch(poller, STDIN_FILENO, INPUT_EVENT);
-	start_due_streams(timer, origin_ns);
-	for (;;) {
-		int count = epoll_wait(poller, events, BATCH, -1);
-		uint64_t woken_ns = now_ns();
-
-		for (int i = 0; i < count; i++) {
-			if (events[i].data.fd == INPUT_EVENT)
-				return 0; /* closed: the run is over */
-			if (events[i].data.fd == TIMER_EVENT)
-				start_due_streams(timer, origin_ns);
-			else
-				drain(&hosts[events[i].data.fd], woken_ns);
-		}
-		fflush(stdout);
-	}
+	set_up();
+	return run_events();
 }

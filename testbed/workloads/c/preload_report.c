@@ -37,7 +37,7 @@ void report_completions(const struct ibv_wc *completions, int count)
 		if (status) {
 			incomplete = 0;
 			dprintf(output, "failed 0 %" PRIu64 " status %d, %s\n", kernel_now_ns(), status,
-				ibv_wc_status_str(status));
+				VERBS(ibv_wc_status_str)(status));
 		} else if (!--incomplete) {
 			dprintf(output, "done 0 %" PRIu64 "\n", kernel_now_ns());
 		}

@@ -1,0 +1,47 @@
+"""The arguments that several commands take."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from testbed.errors import InputError
+from testbed.model import scenario as scenarios
+from testbed.model import yaml_source
+
+
+class Engine(StrEnum):
+    auto = "auto"
+    guest = "guest"
+    native = "native"
+
+
+ScenarioArgument = Annotated[str, typer.Argument(metavar="SCENARIO", help="A file, or a name from `testbed list`.")]
+FolderOption = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="DIR", help="The run folder. Default: a new one in runs/.")
+]
+SeedOption = Annotated[int | None, typer.Option(metavar="N", help="Seeds losses, marks and ECMP.")]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in switch.pfc=false.")
+]
+EngineOption = Annotated[Engine, typer.Option(help="auto is the guest wherever QEMU is installed.")]
+ForceOption = Annotated[bool, typer.Option("--force", help="Replace an earlier run in the folder.")]
+
+
+def load(source: str, seed: int | None, settings: list[str] | None) -> scenarios.Scenario:
+    loaded = scenarios.load(source, seed=seed, changes=dict(map(parse_change, settings or [])))
+    for warning in loaded.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    return loaded
+
+
+def parse_change(setting: str, option: str = "--set") -> tuple[str, Any]:
+    key, equals, text = setting.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"{option} {setting}: write it as KEY=VALUE")
+    try:
+        return key.strip(), yaml_source.parse(text)[0]
+    except yaml_source.SourceError as error:
+        raise InputError(f"{option} {key}: {error}") from None

@@ -1,0 +1,136 @@
+"""One command, as the orchestrator follows it: its output, its deadlines and its verdict."""
+
+import re
+import signal
+import time
+from pathlib import Path
+from typing import IO, Any
+
+from testbed.experiment.readout import microseconds
+from testbed.model.clock import NEVER, SECOND, Clock
+from testbed.model.commands import Command, as_arguments
+from testbed.model.units import TIME
+from testbed.system.agent_link import AgentLink
+from testbed.system.channel import Message
+
+MOST_OUTPUT_BYTES = 16 << 20
+STREAMS = ("stdout", "stderr")
+_TAIL_BYTES = 4000
+_TIME_TO_TERMINATE_NS = 2_000_000_000
+
+
+class Execution:
+    def __init__(
+        self, command: Command, number: int, link: AgentLink, clock: Clock, folder: Path, attended: Message | None
+    ) -> None:
+        self.command, self.number, self._link, self._clock, self._attended = command, number, link, clock, attended
+        self.status, self.is_ready, self.unfed = "running", False, 0
+        self.error: str | None = None
+        self.exit_status: int | None = None
+        self._ending: Message = {}
+        self._verdict: tuple[str, str | None] | None = None  # why the kit is ending it
+        self._size, self._kill_at = 0, NEVER
+        job = {key: getattr(command, key) for key in ("host", "env", "user", "fabric_time")} | {
+            "arguments": as_arguments(command.run),
+            "ready": command.ready and command.ready.model_dump(),
+            "eager": attended is not None,
+            "terminal": attended and attended.get("terminal"),
+        }
+        self.began: int = link.call("start_command", number=number, job=job)["time"]
+        # A server that is ready has no deadlines, until somebody waits for it to end.
+        self._timed_from: tuple[int, float] | None = None if attended else (self.began, time.monotonic())
+        (folder / "output").mkdir(exist_ok=True)
+        stem = f"{number}-{re.sub(r'[^A-Za-z0-9_-]', '_', command.name)}"
+        self.paths = {stream: folder / "output" / f"{stem}.{stream}" for stream in STREAMS}
+        self._files: dict[str, IO[bytes]] = {stream: path.open("wb", 0) for stream, path in self.paths.items()}
+        if attended is None:
+            self.tell("feed", data=command.input.encode(), last=True)
+
+    def tell(self, method: str, **arguments: Any) -> None:
+        self._link.call("tell_command", number=self.number, method=method, **arguments)
+
+    def close(self) -> None:
+        for file in self._files.values():
+            file.close()
+
+    def take(self, news: Message, streams: dict[str, bytes]) -> None:
+        self.unfed = news.get("unfed", 0)
+        if "ready" in news:
+            self.is_ready, self._timed_from = True, None
+        for stream, data in streams.items():
+            if data and self.status == "running":
+                self._files[stream].write(data[: max(0, MOST_OUTPUT_BYTES - self._size)])
+                self._size += len(data)
+                if self._attended:
+                    self._attended["show"](stream, data)
+        if "exit_status" in news:
+            self._ending, self.exit_status = news, news["exit_status"]
+            self.status, self.error = self._verdict or self._judge(news)
+            self.close()
+
+    def due(self) -> int:
+        """The fabric time at which `enforce` has something to do."""
+        if self._verdict:
+            return self._kill_at
+        return self._timed_from[0] + self.command.deadline if self._timed_from else NEVER
+
+    def await_end(self, now: int) -> None:
+        self._timed_from = self._timed_from or (now, time.monotonic())
+
+    def enforce(self, now: int) -> None:
+        what = "was not ready" if self.command.ready and not self.is_ready else "was still running"
+        if self._verdict:
+            if now >= self._kill_at:
+                self._kill()
+        elif self._attended:
+            return
+        elif self._size > MOST_OUTPUT_BYTES:
+            self._kill(("flooded", "it printed more than the limit of 16 MiB, and was killed"))
+        elif now >= self.due():
+            self._kill(
+                ("timeout", f"it {what} at its `deadline`, {TIME.rounded(self.command.deadline)} of fabric time")
+            )
+        elif self._timed_from and (time.monotonic() - self._timed_from[1]) * SECOND > self.command.timeout:
+            self._kill(("timeout", f"it {what} at its `timeout`, {TIME.rounded(self.command.timeout)} of wall time"))
+
+    def stop(self, now: int) -> None:
+        """Ask it to end, and soon make it."""
+        if self.status == "running" and not self._verdict:
+            self._verdict, self._kill_at = ("stopped", None), now + self._clock.fabric_span(_TIME_TO_TERMINATE_NS)
+            self.tell("signal", number_sent=signal.SIGTERM)
+
+    def cut_off(self, why: str) -> None:
+        self._kill(self._verdict or ("timeout", why))
+
+    def text(self, stream: str, most_bytes: int = MOST_OUTPUT_BYTES) -> str:
+        with self.paths[stream].open("rb") as file:
+            file.seek(max(0, self.paths[stream].stat().st_size - most_bytes))
+            return file.read().decode(errors="replace")
+
+    def describe(self) -> Message:
+        described: Message = {"name": self.command.name, "host": self.command.host, "status": self.status}
+        described |= ({"error": self.error} if self.error else {}) | {"start_us": microseconds(self.began)}
+        if self._ending:
+            described |= {key: self._ending[key] for key in ("exit_status", "roce_bytes")}
+            described["time_us"] = microseconds(self._clock.fabric_span(self._ending["span_ns"]))
+        tails = {stream: self.text(stream, _TAIL_BYTES) for stream in STREAMS}
+        return described | tails | {"files": [f"output/{path.name}" for path in self.paths.values()]}
+
+    def _kill(self, verdict: tuple[str, str | None] | None = None) -> None:
+        self._verdict, self._kill_at = verdict or self._verdict, NEVER
+        self.tell("signal", number_sent=signal.SIGKILL)
+
+    def _judge(self, ending: Message) -> tuple[str, str | None]:
+        status = ending["exit_status"]
+        if cause := ending.get("unstarted"):
+            advice = "List its package in setup.packages, or its file in setup.files and call it as ./NAME"
+            return "missing", f"{as_arguments(self.command.run)[0]}: {cause}. {advice}"
+        if status < 0:
+            return "crashed", f"it was killed by signal {-status} ({signal.strsignal(-status)})"
+        if status:
+            return "failed", f"it exited with status {status}"
+        if self.command.ready and not self.is_ready:
+            return "failed", "it ended before it was ready"
+        if self.command.rdma and not ending["roce_bytes"]:
+            return "failed", f"it should use RDMA, but {self.command.host} moved no RoCE bytes while it ran"
+        return "ok", None

@@ -1,0 +1,74 @@
+"""What a live fabric is asked for, checked as if a scenario had said it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from testbed.errors import InputError
+from testbed.experiment.session import Session
+from testbed.model.checked import Checked
+from testbed.model.commands import Command
+from testbed.model.faults import Fault
+from testbed.model.fields import Problem, require_known
+from testbed.model.scenario import plain
+from testbed.model.sizing import Sizing
+from testbed.model.traffic import Traffic, TrafficSections
+from testbed.model.validation import within
+
+
+@contextmanager
+def _refusals(*what: str, hidden_steps: int = 0) -> Iterator[None]:
+    try:
+        with within():
+            yield
+    except Problem as problem:
+        raise InputError(f"{'.'.join(map(str, (*what, *problem.place[hidden_steps:])))}: {problem}") from None
+
+
+def traffic(scenario: Checked, sections: dict[str, Any]) -> tuple[Traffic, int]:
+    """With its limit. Empty sections stand for the scenario's own."""
+    with _refusals():
+        written = TrafficSections.model_validate(plain(sections))
+        if not (written.flows or written.workloads or written.commands):
+            if not (scenario.traffic.flows or scenario.traffic.commands):
+                raise Problem(("flows",), "there is nothing to run, here or in the scenario")
+            return scenario.traffic, written.limit or scenario.limit
+        made = Traffic(written, scenario.graph, scenario.folder, scenario.document.seed)
+        sizing = Sizing(scenario.document, scenario.graph, scenario.hardware, made)
+        if (needed := sizing.memory_mib()) > scenario.sizing.memory_mib():
+            raise Problem(("flows",), f"these need more memory than the fabric has. Set setup.memory to {needed}MiB")
+    return made, written.limit or sizing.default_limit()
+
+
+def command(scenario: Checked, keys: dict[str, Any]) -> Command:
+    with _refusals("command"):
+        made = Command.model_validate(plain(keys))
+        require_known(("host",), "host", made.host, scenario.graph.hosts)
+        for key in made.model_fields_set & {"after", "start"}:
+            raise Problem((key,), "this orders a list of commands. Give that to `run`, or use `wait`")
+    made.name = made.name or made.usual_name()
+    return made
+
+
+def inject(session: Session, keys: dict[str, Any]) -> int:
+    with _refusals("fault"):
+        fault = Fault.model_validate(plain(keys))
+    session.advance(slice_ns=0)
+    fault.start, fault.end = session.time + fault.start, fault.end and session.time + fault.end
+    faults = session.scenario.document.faults
+    with _refusals("fault", hidden_steps=2):
+        changed = session.scenario.with_faults([*faults, fault])
+    session.amend(changed)
+    return len(faults)
+
+
+def clear(session: Session, number: int | None) -> None:
+    faults = list(session.scenario.document.faults)
+    if number is not None:
+        with _refusals("fault"):
+            require_known((), "fault number", str(number), list(map(str, range(len(faults)))))
+    session.advance(slice_ns=0)
+    for index in range(len(faults)) if number is None else [int(number)]:
+        end = min(session.time, faults[index].end or session.time)
+        faults[index] = faults[index].model_copy(update={"start": min(faults[index].start, end), "end": end})
+    session.amend(session.scenario.with_faults(faults))

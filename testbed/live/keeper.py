@@ -1,0 +1,155 @@
+"""The process that holds a live fabric, and serves the commands that address it."""
+
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from testbed.errors import TestbedError
+from testbed.experiment import live_changes
+from testbed.experiment.execution import Execution
+from testbed.experiment.fabric import Fabric, session_of
+from testbed.experiment.readout import microseconds
+from testbed.live.sockets import Peer
+from testbed.system import processes
+from testbed.system.channel import Message
+
+_NATIVE_SLICE_NS, _NATIVE_CHECK_S = 50_000_000, 1
+_SHORTEST_SLICE_NS, _LONGEST_IDLE_SLICE_NS, _LONGEST_SLICE_NS = 20_000_000, 1_000_000_000, 16_000_000_000
+# rxe's longest timeout, and the timer wheel's slack.
+_LONGEST_TIMEOUT_NS = (4096 << 31) * 5 // 4
+_MOST_UNFED_BYTES = 1 << 20
+_LONGEST_REST_S = 86_400
+
+
+class Keeper:
+    """A guest is frozen unless somebody waits for a command. Its clock then keeps to the wall's while the
+    fabric is idle, or a waiting server would burn a core, and its timeouts would pass in an instant.
+    """
+
+    def __init__(self, fabric: Fabric, listener: socket.socket, about: Message) -> None:
+        self._fabric, self._session, self._listener, self._about = fabric, session_of(fabric), listener, about
+        self._peers: dict[int, Peer] = {}
+        self._attending: dict[int, Execution] = {}
+        self._slice_ns, self._rest_s = _SHORTEST_SLICE_NS, 0.0
+        self._last_packet_at, self._awaits_acks = 0, False
+
+    def serve(self) -> Peer:
+        """Until it is told to go down. Returns who said so."""
+        while True:
+            for fd in processes.readable([self._listener.fileno(), *self._peers_to_hear()], self._rest()):
+                if fd == self._listener.fileno():
+                    self._accept()
+                elif fd in self._peers and self._hear(fd):
+                    return self._peers[fd]
+            if self._attending or not (self._session.in_guest or self._session.link.broken_by):
+                self._let_time_pass()
+
+    def _peers_to_hear(self) -> list[int]:
+        full = {fd for fd, execution in self._attending.items() if execution.unfed > _MOST_UNFED_BYTES}
+        for fd in full:
+            self._send(fd, {})  # to learn whether it is still there
+        return [fd for fd in self._peers if fd not in full]
+
+    def _rest(self) -> float:
+        if self._attending:
+            return self._rest_s
+        return _LONGEST_REST_S if self._session.in_guest else _NATIVE_CHECK_S
+
+    def _accept(self) -> None:
+        peer = Peer(self._listener.accept()[0])
+        if peer.is_trusted:
+            self._peers[peer.socket.fileno()] = peer
+        else:
+            peer.socket.close()
+
+    def _hear(self, fd: int) -> bool:
+        try:
+            request = self._peers[fd].receive()
+        except (EOFError, OSError):
+            self._drop(fd)
+            return False
+        if (operation := request.pop("do")) == "down":
+            return True
+        self._slice_ns, self._rest_s = _SHORTEST_SLICE_NS, 0
+        answer: Callable[..., Message | None] = getattr(self, f"_on_{operation}")
+        try:
+            if (reply := answer(fd, **request)) is not None:
+                self._send(fd, reply)
+        except TestbedError as error:
+            self._send(fd, {"error": str(error), "exit_status": error.exit_status})
+        return False
+
+    def _on_status(self, _: int) -> Message:
+        with suppress(TestbedError):
+            self._session.link.call("awaits_acks")
+        running = [each.command.name for each in self._session.executions if each.status == "running"]
+        state = {"time_us": microseconds(self._session.time), "running": running}
+        return self._about | state | {"broken_by": self._session.link.broken_by}
+
+    def _on_read(self, _: int) -> Message:
+        return {"result": self._fabric.counters().data}
+
+    def _on_inject(self, _: int, fault: Message) -> Message:
+        return {"number": live_changes.inject(self._session, fault)}
+
+    def _on_clear(self, _: int, fault: int | None) -> Message:
+        self._fabric.clear(fault)
+        return {}
+
+    def _on_exec(self, fd: int, command: Message, terminal: list[int] | None) -> None:
+        def show(stream: str, data: bytes) -> None:
+            self._send(fd, {stream: data})
+
+        checked = live_changes.command(self._session.scenario, command)
+        self._attending[fd] = self._session.start(checked, {"terminal": terminal, "show": show})
+
+    def _on_tell(self, fd: int, method: str, **arguments: object) -> None:
+        if execution := self._attending.get(fd):
+            execution.tell(method, **arguments)
+
+    def _let_time_pass(self) -> None:
+        try:
+            if self._session.in_guest:
+                self._advance_guest()
+            else:
+                self._session.advance(slice_ns=_NATIVE_SLICE_NS if self._attending else 0)
+        except TestbedError as error:
+            for fd in list(self._attending):
+                del self._attending[fd]
+                self._send(fd, {"error": str(error), "exit_status": error.exit_status})
+        for fd, execution in list(self._attending.items()):
+            if execution.status != "running":
+                del self._attending[fd]
+                complaint = execution.error if execution.status == "missing" else None
+                self._send(fd, {"ended": execution.exit_status, "complaint": complaint})
+
+    def _advance_guest(self) -> None:
+        session, began = self._session, time.monotonic()
+        time_before, packets_before = session.time, session.packets
+        session.advance(slice_ns=self._slice_ns)
+        passed_ns, moved = session.clock.kernel_span_ns(session.time - time_before), session.packets > packets_before
+        if moved:
+            self._last_packet_at = session.time
+        if moved or self._awaits_acks:
+            in_time = session.clock.kernel_span_ns(session.time - self._last_packet_at) < _LONGEST_TIMEOUT_NS
+            self._awaits_acks = moved or (in_time and session.link.call("awaits_acks")["awaits"])
+        longest = _LONGEST_SLICE_NS if self._awaits_acks and not moved else _LONGEST_IDLE_SLICE_NS
+        self._slice_ns = min(2 * self._slice_ns, longest)
+        self._rest_s = 0 if self._awaits_acks else min(passed_ns, longest) / 1e9 - (time.monotonic() - began)
+
+    def _send(self, fd: int, message: Message) -> None:
+        if fd in self._peers:
+            with suppress(OSError):
+                self._peers[fd].send(message)
+                return
+            self._peers[fd].socket.shutdown(socket.SHUT_RDWR)  # the next round drops it
+            if fd in self._attending:
+                self._attending[fd].unfed = 0
+
+    def _drop(self, fd: int) -> None:
+        self._peers.pop(fd).socket.close()
+        if execution := self._attending.pop(fd, None):
+            with suppress(TestbedError):
+                execution.cut_off("the `testbed exec` that ran it went away")
+                self._session.advance(slice_ns=_SHORTEST_SLICE_NS)

@@ -1,0 +1,73 @@
+"""What every item of the `workloads` section has. Each kind turns itself into flows or commands."""
+
+import random
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from testbed.model.commands import Command
+from testbed.model.fields import ItemName, Problem, Section, Time, or_word, require_known, whole
+from testbed.model.flows import Dscp, Flow
+from testbed.model.graph import Graph
+from testbed.model.validation import within
+
+Hosts = Annotated[list[str] | None, BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+SomeHosts = Annotated[Hosts, *or_word("all")]
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    graph: Graph
+    folder: Path
+    random: random.Random
+    number: int  # its place in the list
+
+
+@dataclass
+class Expansion:
+    flows: list[Flow] = field(default_factory=list)
+    commands: list[Command] = field(default_factory=list)
+    # For a collective: the job of c/collective.c, and the memory that it needs.
+    schedule: dict[str, Any] | None = None
+    memory_bytes: int = 0
+
+
+class Workload(Section):
+    kind: str
+    name: ItemName = ""
+    start: Time = 0
+    dscp: Dscp = 26
+
+    def expand(self, around: Surroundings) -> Expansion:
+        """Raises Problem."""
+        raise NotImplementedError
+
+
+class FlowWorkload(Workload):
+    qps: Annotated[int, whole(1, 16)] = 1
+
+    def flow(self, graph: Graph, source: str, target: str, size: int, **changes: Any) -> Flow:
+        usual: dict[str, Any] = {
+            "name": f"{self.name}:{source}-{target}",
+            "start": self.start,
+            "qps": min(self.qps, size),
+        }
+        flow = Flow.model_construct(source=source, target=target, bytes=size, dscp=self.dscp, **usual | changes)
+        try:
+            with within():
+                flow.check_against(graph)
+        except Problem as problem:
+            raise Problem((), str(problem)) from None
+        return flow
+
+
+def chosen_hosts(key: str, given: list[str] | None, graph: Graph, least: int = 2) -> list[str]:
+    for index, host in enumerate(given or []):
+        require_known((key, index), "host", host, graph.hosts)
+        if host in (given or [])[:index]:
+            raise Problem((key, index), f"{host} is listed twice")
+    if len(hosts := graph.hosts if given is None else given) < least:
+        raise Problem((key,), f"this needs {least} or more hosts")
+    return hosts

@@ -1,0 +1,1 @@
+"""The bundled scenarios as tests: `pytest --pyargs testbed.suite`."""
