@@ -2,10 +2,18 @@
 
 import sys
 
-from benchmarks import engine
+from benchmarks import engine, programs
 from benchmarks.measuring import Benchmark
 
-BENCHMARKS: list[Benchmark] = [engine.against_netem, engine.repeat_overhead, engine.all_features, engine.sixteen_hosts]
+BENCHMARKS: list[Benchmark] = [
+    engine.against_netem,
+    engine.repeat_overhead,
+    engine.all_features,
+    engine.sixteen_hosts,
+    programs.further_test,
+    programs.polling,
+    programs.many_flows,
+]
 
 
 def main(wanted: list[str]) -> int:

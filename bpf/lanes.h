@@ -177,10 +177,8 @@ STEP u32 lane_pop(u32 port, u32 priority)
 
 	line->head = lane->next;
 	queue_settle(PORT(port), priority);
-	if (is_acknowledgement(packet->opcode)) {
-		lane->count.naks += packet->syndrome == SYNDROME_SEQUENCE_NAK;
+	if (is_acknowledgement(packet->opcode))
 		return taken;
-	}
 	lane->count.sent_packets++;
 	lane->count.sent_bytes += packet->length;
 	lane->sent_at = engine.now;

@@ -130,6 +130,16 @@ INLINE bool nic_host_reacts(struct packet *packet)
 	return !is_mid_request(opcode) && opcode != READ_RESPONSE_FIRST && opcode != READ_RESPONSE_MIDDLE;
 }
 
+INLINE void nic_note_response(struct lane *requests, struct packet *packet)
+{
+	bool refuses = packet->opcode == ACKNOWLEDGE && packet->syndrome >> 5;
+
+	requests->heard_at = engine.now;
+	requests->acked_psn = packet->psn - refuses; /* a NAK names the first PSN that is missing */
+	requests->mid_read = packet->opcode == READ_RESPONSE_FIRST || packet->opcode == READ_RESPONSE_MIDDLE;
+	requests->count.naks += refuses && packet->syndrome == SYNDROME_SEQUENCE_NAK;
+}
+
 STEP int nic_watch_delivery(u32 node, u32 number)
 {
 	struct node *host = NODE(node);
@@ -146,11 +156,7 @@ STEP int nic_watch_delivery(u32 node, u32 number)
 	if (lane->key.responses) {
 		if (!lane->request_lane)
 			lane->request_lane = lane_find(node, packet->from, packet->qpn, false);
-		LANE(lane->request_lane)->heard_at = engine.now;
-		/* A NAK names the first PSN that is missing. */
-		LANE(lane->request_lane)->acked_psn = packet->psn - (packet->opcode == ACKNOWLEDGE && packet->syndrome >> 5);
-		LANE(lane->request_lane)->mid_read =
-			packet->opcode == READ_RESPONSE_FIRST || packet->opcode == READ_RESPONSE_MIDDLE;
+		nic_note_response(LANE(lane->request_lane), packet);
 	}
 	if (is_acknowledgement(packet->opcode) || packet->edits & EDIT_CORRUPT)
 		return 0;

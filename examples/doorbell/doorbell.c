@@ -27,7 +27,7 @@ static struct {
 static struct rdma_cm_id *endpoint(const char *host)
 {
 	struct rdma_addrinfo *address, hints = { .ai_port_space = RDMA_PS_TCP, .ai_flags = host ? 0 : RAI_PASSIVE };
-	struct ibv_qp_init_attr sizes = { .cap = { 4, RECORDS, 1, 1, 16 }, .sq_sig_all = 1 };
+	struct ibv_qp_init_attr sizes = { .cap = { 4, RECORDS, 1, 1, 16 }, .qp_type = IBV_QPT_RC, .sq_sig_all = 1 };
 	struct rdma_cm_id *id;
 
 	CHECK(rdma_getaddrinfo(host, "7471", &hints, &address));

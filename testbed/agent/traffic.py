@@ -96,6 +96,7 @@ class Traffic:
             "packets": self._engine.from_hosts,
             "flows_ended": sum(len(workload.outcomes) for workload in self._workloads),
             "commands": [],
+            "busy": bool(self.commands) and not Path("/proc/loadavg").read_text().split()[3].startswith("1/"),
             **{name: ring.take() for name, ring in self._datapath.rings.items()},
         }
         for number, command in list(self.commands.items()):

@@ -71,7 +71,11 @@ def inject(
     name: NameOption = DEFAULT,
 ) -> None:
     """Add a fault to a live fabric. Its start and end count from now."""
-    fault = dict(options.parse_change(key, "inject") for key in keys)
+    fault: Message = {}
+    for key, value in (options.parse_change(setting, "inject") for setting in keys):
+        outer, dot, inner = key.partition(".")
+        so_far = fault[outer] if isinstance(fault.get(outer), dict) else {}
+        fault[outer] = so_far | {inner: value} if dot else value
     if isinstance(fault.get("program"), str):
         fault["program"] = str(Path(fault["program"]).absolute())
     number = client.ask(name, "inject", fault=fault)["number"]

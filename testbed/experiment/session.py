@@ -22,8 +22,8 @@ from testbed.system.agent_link import AgentLink
 from testbed.system.channel import Message
 
 _NATIVE_SLICE_NS = 250_000_000
-# A program that spins holds a guest for a whole slice, so while commands run, slices stay short.
-_LONGEST_COMMAND_SLICE_NS = 16_000_000_000
+# A program that spins holds a guest for a whole slice, and its `timeout` is looked at only in between.
+_BUSY_SLICE_NS, _LONGEST_COMMAND_SLICE_NS = 250_000_000, 16_000_000_000
 _PACKETS_PER_SLICE = 2000
 
 
@@ -111,7 +111,7 @@ class Session:
         """`attended` is for a person's command: it has no deadlines, and its input stays open."""
         execution = Execution(command, len(self.executions), self.link, self.clock, self.folder, attended)
         self.executions.append(execution)
-        self._running[execution.number] = execution
+        self._running[execution.number], self._slice_ns = execution, _BUSY_SLICE_NS
         return execution
 
     def advance(self, until: int = NEVER, slice_ns: int | None = None) -> None:
@@ -122,13 +122,14 @@ class Session:
         if slice_ns is None:
             slice_ns = self._slice_ns if self.in_guest else _NATIVE_SLICE_NS
         before = self.packets
-        self._take(self.link.call("advance", until=until, slice_ns=slice_ns))
+        self._take(progress := self.link.call("advance", until=until, slice_ns=slice_ns))
         for execution in self._running.values():
             execution.enforce(self.time)
         # Each slice costs wall time, so a fabric in which little moves is looked at less often.
         quiet = self.packets - before < _PACKETS_PER_SLICE // 2
         wanted = self._slice_ns * 2 if quiet else max(self._slice_ns // 2, self._shortest_slice_ns)
-        self._slice_ns = min(wanted, _LONGEST_COMMAND_SLICE_NS if self._running else 64 * self._shortest_slice_ns)
+        longest = _LONGEST_COMMAND_SLICE_NS if self._running else 64 * self._shortest_slice_ns
+        self._slice_ns = _BUSY_SLICE_NS if progress["busy"] else min(wanted, longest)
 
     def wait_until(self, condition: Callable[[], bool], until: int = NEVER) -> None:
         began = time.monotonic()

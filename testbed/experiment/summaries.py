@@ -64,7 +64,10 @@ def _of_commands(workload: Workload, executions: list[Execution]) -> Message:
     last = executions[-1]
     if last.command.ready or last.status != "ok":
         return {"status": "not-run"}
-    return {"status": "ok", "time_us": last.describe()["time_us"], **_parsed(workload, last.text("stdout"))}
+    # An unreliable send completes before it is on the wire, so only its receiver knows the rate.
+    by_server = isinstance(workload, tools.Perftest) and workload.test == "ib_send_bw" and workload.connection != "rc"
+    printed = executions[0 if by_server else -1].text("stdout")
+    return {"status": "ok", "time_us": last.describe()["time_us"], **_parsed(workload, printed)}
 
 
 def _parsed(workload: Workload, printed: str) -> Message:

@@ -24,7 +24,7 @@ def up(
     progress: Callable[[], AbstractContextManager[Callable[[str], None]]],
 ) -> None:
     """Returns when the fabric is up. Until then the keeper shares the terminal, for progress, sudo and Ctrl-C."""
-    listener = sockets.listen(name)
+    listener = sockets.claim(name)
     is_up, says_up = os.pipe()
     if keeper := os.fork():
         listener.close()
@@ -35,6 +35,7 @@ def up(
         if status < 0:
             raise MachineError(f"the fabric's keeper was killed by signal {-status}")
         sys.exit(status)  # it has said why
+    listener.listen()
     with progress() as say:
         speakers = [say]
         fabric = Fabric(scenario, folder, engine=engine, overwrite=overwrite, progress=lambda text: speakers[-1](text))

@@ -28,7 +28,8 @@ def names() -> list[str]:
     return sorted(set(re.findall(rf"@{_prefix()}(\S+)", Path("/proc/net/unix").read_text(errors="replace"))))
 
 
-def listen(name: str) -> socket.socket:
+def claim(name: str) -> socket.socket:
+    """The keeper must call listen() itself: that makes it the process that clients see, and may kill."""
     listener = socket.socket(socket.AF_UNIX)
     try:
         listener.bind(_address(name))
@@ -37,7 +38,6 @@ def listen(name: str) -> socket.socket:
         if error.errno != errno.EADDRINUSE:
             raise
         raise InputError(f"the fabric {name!r} is up already. Use `testbed down`, or another --name") from None
-    listener.listen()
     return listener
 
 

@@ -60,6 +60,7 @@ class Perftest(Pair):
     test: Annotated[str, one_of(*_PERFTESTS)]
     connection: Annotated[str, one_of("rc", "uc", "ud")] = "rc"
     rdma_cm: bool = False
+    iterations: Annotated[int, whole(5, 10**7)] = 1000
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -70,8 +71,8 @@ class Perftest(Pair):
             raise Problem(("rdma_cm",), "rdma_cm cannot connect UC queue pairs")
         if verb == "atomic" and self.size not in (None, 8):
             raise Problem(("size",), "an atomic is 8 bytes")
-        if self.iterations < 5:
-            raise Problem(("iterations",), "perftest needs 5 or more")
+        if self.test.endswith("lat") and "iterations" not in self.model_fields_set:
+            self.iterations = 100
         return self
 
     def lines(self, mtu: int, port: int, options: str) -> tuple[str, str, Ready]:

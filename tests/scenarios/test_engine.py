@@ -6,8 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,32 +14,10 @@ import testbed
 from testbed.guest import image
 from testbed.paths import cache_folder
 from tests.support.machine import debian_machine
+from tests.support.processes import is_gone, qemu_of, wait_for
 from tests.support.scenarios import TESTBED, command, fabric, flow
 
 LOSSY = ["random-loss", "--set", "flows.a.bytes=2MB", "--set", "faults.0.loss=2%", "--set", "expect=[]"]
-
-
-def wait_for(condition, seconds=300):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return found
-
-
-def qemu_of(process):
-    with suppress(FileNotFoundError):
-        for child in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
-            if b"-icount" in Path(f"/proc/{child}/cmdline").read_bytes():
-                return int(child)
-    return None
-
-
-def is_gone(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] == "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return True
 
 
 def start_long_run(folder, **options):
@@ -104,7 +80,7 @@ def test_exit_status(tmp_path, changes, status):
 def test_a_killed_run_leaves_no_guest_and_keeps_its_scenario(tmp_path, number):
     # A shell's background job starts with SIGINT ignored.
     process = start_long_run(tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-    guest = wait_for(lambda: qemu_of(process))
+    guest = wait_for(lambda: qemu_of(process.pid))
     process.send_signal(number)
     assert "Traceback" not in process.communicate(timeout=60)[1]
     wait_for(lambda: is_gone(guest), 60)
@@ -116,7 +92,7 @@ def test_a_killed_run_leaves_no_guest_and_keeps_its_scenario(tmp_path, number):
 def test_a_dead_or_hung_guest_is_a_clear_error(tmp_path, run, number, words):
     run("one-flow")  # its snapshots are made without the short deadline
     process = start_long_run(tmp_path, env=os.environ | {"TESTBED_DEADLINE": "10"})
-    guest = wait_for(lambda: qemu_of(process))
+    guest = wait_for(lambda: qemu_of(process.pid))
     os.kill(guest, number)
     printed = process.communicate(timeout=120)[1]
     assert (process.returncode, is_gone(guest)) == (3, True)

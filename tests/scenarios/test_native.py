@@ -11,7 +11,7 @@ pytestmark = pytest.mark.xdist_group("native")
 TESTBED = "python3 -m testbed"
 SMALL = " ".join(f"--set flows.{name}.bytes=500KB" for name in "abc") + " --set expect=[]"
 # Everything of the machine's that a fabric could leave behind.
-INVENTORY = "rdma link; ip -br link; cat /proc/mounts; cat /proc/[0-9]*/comm | grep -cE 'python|flows|unshare'"
+INVENTORY = "rdma link; ip -br link; cat /proc/mounts; pgrep -c -r R,S,D 'python|flows|unshare|ib'"
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +52,29 @@ def test_a_killed_run_leaves_nothing(host):
         """
     )
     assert during.count("ACTIVE") == 3
+    assert host.check(INVENTORY) == before
+    assert "WARNING" not in host.check("dmesg")
+
+
+def test_a_live_fabric_and_its_kills_leave_others_alone(host):
+    host.check("ip link set lo up; ping 127.0.0.1 >/dev/null 2>&1 & touch /tmp/strangers-file")
+    before = host.check(INVENTORY)
+    small = "--set topology={leaves:\\ 1,\\ hosts_per_leaf:\\ 2} --set flows=[] --set expect=[] --set slowdown=4096"
+    host.check(f"{TESTBED} up one-flow {small} && {TESTBED} up one-flow {small} --name second")
+    keeper = json.loads(host.check(f"{TESTBED} status --json"))[0]["pid"]
+    host.check(f"{TESTBED} exec h1 -- sh -c 'setsid ibv_rc_pingpong -g 1 &'; kill -KILL {keeper}; {TESTBED} down")
+    printed = host.check(
+        f"""
+        export TESTBED_FABRIC=second
+        {TESTBED} inject port=leaf1:h2 drop.psn=2
+        {TESTBED} exec h2 -- sh -c 'ib_write_bw -F -n 5 >/dev/null & until ss -ltn | grep -q 18515; do sleep 1; done'
+        {TESTBED} exec h1 -- ib_write_bw -F -n 5 h2 && {TESTBED} show faults --json >faults && {TESTBED} down
+        """
+    )
+    assert "BW average" in printed
+    assert json.loads(host.check("cat faults"))[0]["hits"] == 1
+    assert host.check(f"{TESTBED} up one-flow {small} >/dev/null 2>&1 && {TESTBED} exec h2 hostname") == "h2\n"
+    host.check(f"{TESTBED} down; pgrep -x ping && test -e /tmp/strangers-file")
     assert host.check(INVENTORY) == before
     assert "WARNING" not in host.check("dmesg")
 

@@ -1,6 +1,7 @@
 """Bad input is refused at once with its place and cause. Files as people save them read the same."""
 
 import os
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -137,7 +138,9 @@ def test_defaults_are_the_documented_ones():
     assert (spelled["nic"]["congestion_control"], spelled["nic"]["dcqcn"]["preset"]) == ("dcqcn", "mlx5")
 
 
-@pytest.mark.parametrize("name", [name for name, path in bundled().items() if ".c}" not in path.read_text()])
+@pytest.mark.parametrize(
+    "name", [name for name, path in bundled().items() if not re.search(r"\.(c|sh)\b", path.read_text())]
+)
 def test_the_resolved_scenario_reads_back_as_itself(tmp_path, name):
     spelled = testbed.load(name).to_dict()
     assert load(tmp_path, yaml_source.dump(spelled)) == spelled
@@ -161,7 +164,15 @@ ANYTHING = some.recursive(
     lambda inner: some.lists(inner, max_size=2) | some.dictionaries(some.text(max_size=3), inner, max_size=2),
     max_leaves=3,
 )
-SPELLED = testbed.load("drop-one-packet").to_dict()
+TRAFFIC = {
+    "workloads": [
+        {"kind": "poisson", "cdf": [[1, 0], [9, 100]], "load": "9%", "flows": 2},
+        {"kind": "all-reduce", "bytes": 400},
+        {"kind": "perftest", "test": "ib_send_bw", "from": "h1", "to": "h2"},
+    ],
+    "commands": [{"host": "h1", "run": ["true"], "ready": {"port": 1}}],
+}
+SPELLED = testbed.load("drop-one-packet", changes=TRAFFIC).to_dict()
 
 
 @settings(QUICK, max_examples=600)

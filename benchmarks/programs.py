@@ -1,0 +1,62 @@
+"""The cost of a test, of a program that polls, and of many flows."""
+
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import testbed
+from benchmarks.engine import PACKETS, cold_boot_s
+from benchmarks.measuring import Figure, medians, one_flow, timed, traffic_s
+
+_TESTS = """
+import pytest
+
+@pytest.mark.parametrize("turn", range({count}))
+def test_it(fabric, turn):
+    assert fabric.run(flows=[{{"from": "h1", "to": "h4", "bytes": "100KB"}}])["ports.*.buffer_drops"] == 0
+"""
+
+
+def further_test() -> Figure:
+    def suite_s(count: int) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "test_it.py").write_text(_TESTS.format(count=count))
+            return timed(
+                lambda: subprocess.run([sys.executable, "-m", "pytest", folder], check=True, capture_output=True)
+            )
+
+    one, eleven = medians(lambda: suite_s(1), lambda: suite_s(11), rounds=3)
+    each = (eleven - one) / 10
+    return Figure(each / cold_boot_s(), 0.1, f"{each:.2f} s for a test with one flow; a boot {cold_boot_s():.1f} s")
+
+
+def polling() -> Figure:
+    perftest = {"kind": "perftest", "test": "ib_write_bw", "from": "h1", "to": "h4", "iterations": PACKETS // 16}
+    ours, theirs = medians(
+        lambda: traffic_s(one_flow(PACKETS)), lambda: traffic_s({"topology": {"leaves": 2}, "workloads": [perftest]})
+    )
+    return Figure(theirs / ours, 2, f"ib_write_bw with its start-up {theirs:.1f} s; our program {ours:.1f} s")
+
+
+def many_flows() -> Figure:
+    """In proportion means that a packet costs as much among 2,000 flows as among 500."""
+
+    def scenario(flows: int) -> dict[str, Any]:
+        poisson = {"kind": "poisson", "cdf": [["4KB", 0], ["100KB", 100]], "load": "20%", "flows": flows}
+        return {"topology": {"leaves": 2}, "workloads": [poisson]}
+
+    def memory_mb(flows: int) -> float:
+        free = {"name": "free", "host": "h1", "run": ["grep", "MemAvailable", "/proc/meminfo"]}
+        with tempfile.TemporaryDirectory() as folder, testbed.Fabric(scenario(2000), folder) as fabric:
+            before = fabric.exec("h1", free["run"]).stdout
+            during = fabric.run(workloads=scenario(flows)["workloads"], commands=[free])["commands.free.stdout"]
+        first, second = (int(re.findall(r"\d+", text)[0]) for text in (before, during))
+        return (first - second) / 1000
+
+    few_s, many_s = medians(lambda: traffic_s(scenario(500)), lambda: traffic_s(scenario(2000)), rounds=3)
+    few_mb, many_mb = memory_mb(500), memory_mb(2000)
+    details = f"2,000 flows {many_s:.1f} s and {many_mb:.0f} MB; 500 flows {few_s:.1f} s and {few_mb:.0f} MB"
+    return Figure(max(many_s / few_s, many_mb / few_mb) / 4, 1.25, details)
