@@ -9,7 +9,7 @@ PACKAGES = ["python3-pyverbs"]
 SUITE = """
 cd "$(mktemp -d)" && cp -r /usr/share/doc/rdma-core/tests . && gunzip tests/*.gz && rm tests/test_mlx5* tests/test_efa*
 cat >each.py <<'END'
-import gc, os, signal, sys, unittest
+import gc, os, sys, unittest
 sys.path.append("tests")
 from args_parser import parser
 parser.parse_args()
@@ -21,7 +21,6 @@ def cases(suite):
 gc.disable()
 for case in cases(unittest.defaultTestLoader.loadTestsFromModule(tests)):
     if not os.fork():
-        signal.alarm(60)
         result = case.run(unittest.TestResult())
         reasons = [why.splitlines()[-1] for _, why in result.errors + result.failures]
         print("failed" if reasons else "skipped" if result.skipped else "passed", case.id(), *reasons, flush=True)
@@ -44,7 +43,7 @@ def passed(printed):
 
 @pytest.mark.fabric({"topology": {"leaves": 2}, "setup": {"packages": PACKAGES}})
 def test_the_same_tests_pass(fabric, tmp_path):
-    on_host = fabric.exec("h1", SUITE, timeout="900s").stdout
+    on_host = fabric.exec("h1", SUITE, timeout="900s", deadline="30s").stdout
     with debian_machine(tmp_path / "console.log", packages=PACKAGES) as machine:
         on_bare = machine.check(BARE + SUITE)
     print(f"{len(passed(on_bare))} pass on bare rxe, and {len(passed(on_host))} on a host")

@@ -4,6 +4,11 @@
 
 enum { LONGEST_TIMEOUT = 31, LONGEST_RNR_CODE = 32 /* written as 0 */ };
 
+/* What the program asked for, by queue pair, to show it when it asks again. rxe numbers them in turn. */
+static struct {
+	uint8_t timeout, rnr_timer;
+} asked[1 << 16];
+
 static unsigned stretched_timeout(unsigned code)
 {
 	return code + time_shift < LONGEST_TIMEOUT ? code + time_shift : LONGEST_TIMEOUT;
@@ -27,11 +32,26 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *wanted, int mask)
 		stretched.min_rnr_timer = stretched_rnr_timer(wanted->min_rnr_timer);
 	int error = VERBS(ibv_modify_qp)(qp, &stretched, mask);
 
+	if (!error && mask & IBV_QP_TIMEOUT)
+		asked[(uint16_t)qp->qp_num].timeout = wanted->timeout;
+	if (!error && mask & IBV_QP_MIN_RNR_TIMER)
+		asked[(uint16_t)qp->qp_num].rnr_timer = wanted->min_rnr_timer;
 	if (!error && mask & IBV_QP_STATE && wanted->qp_state == IBV_QPS_RTS) {
 		struct ibv_qp_init_attr unused;
 
 		if (!VERBS(ibv_query_qp)(qp, &stretched, IBV_QP_DEST_QPN, &unused))
 			report_connected(qp->qp_num, stretched.dest_qp_num);
+	}
+	return error;
+}
+
+int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *found, int mask, struct ibv_qp_init_attr *created)
+{
+	int error = VERBS(ibv_query_qp)(qp, found, mask, created);
+
+	if (!error && qp->state != IBV_QPS_RESET) {
+		found->timeout = asked[(uint16_t)qp->qp_num].timeout;
+		found->min_rnr_timer = asked[(uint16_t)qp->qp_num].rnr_timer;
 	}
 	return error;
 }
