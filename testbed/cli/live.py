@@ -8,11 +8,11 @@ from typing import Annotated
 
 import typer
 
+import testbed
 from testbed.cli import options, terminal, views
 from testbed.cli.options import Engine, EngineOption, FolderOption, ForceOption, ScenarioArgument, SeedOption, SetOption
 from testbed.errors import InputError
 from testbed.live import client, sockets
-from testbed.results.result import Result
 from testbed.system.channel import Message
 
 DEFAULT = "default"
@@ -98,7 +98,7 @@ def show(
 ) -> None:
     """Show the counters of a live fabric, or of a stored run."""
     view = views.named(topic)
-    rows = view(Result(folder).data if folder else client.ask(name, "read")["result"])
+    rows = view(testbed.Result(folder).data if folder else client.ask(name, "read")["result"])
     if as_json:
         print(json.dumps(rows, indent=1))
     else:

@@ -1,5 +1,6 @@
-"""The `testbed` command. What only a run needs is imported late, so that bad input is refused quickly."""
+"""The `testbed` command. Each part imports what it needs late, so that `exec` and refusals are quick."""
 
+import io
 import signal
 import sys
 from typing import Annotated
@@ -10,8 +11,6 @@ import testbed
 from testbed.cli import live, options, terminal
 from testbed.cli.options import Engine, EngineOption, FolderOption, ForceOption, ScenarioArgument, SeedOption, SetOption
 from testbed.errors import MachineError, TestbedError
-from testbed.model import scenario as scenarios
-from testbed.model import yaml_source
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -81,6 +80,9 @@ def validate(
     resolved: Annotated[bool, typer.Option("--resolved", help="Print it with every default spelled out.")] = False,
 ) -> None:
     """Check a scenario without running it."""
+    from testbed.model import scenario as scenarios
+    from testbed.model import yaml_source
+
     loaded = options.load(scenario, None, changes)
     if resolved:
         print(yaml_source.dump(loaded.to_dict()), end="")
@@ -100,6 +102,9 @@ def validate(
 @app.command("list")
 def list_bundled() -> None:
     """List the bundled scenarios."""
+    from testbed.model import scenario as scenarios
+    from testbed.model import yaml_source
+
     for name, path in scenarios.bundled().items():
         written, _ = yaml_source.parse(yaml_source.read_text(path))
         print(f"{name:<26} {written['description']}")
@@ -149,6 +154,8 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):  # unwind, as Ctrl-C does
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' names must not break an ASCII terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="testbed")
     except TestbedError as error:

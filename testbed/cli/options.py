@@ -7,9 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+import testbed
 from testbed.errors import InputError
-from testbed.model import scenario as scenarios
-from testbed.model import yaml_source
 
 
 class Engine(StrEnum):
@@ -30,14 +29,16 @@ EngineOption = Annotated[Engine, typer.Option(help="auto is the guest wherever Q
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace an earlier run in the folder.")]
 
 
-def load(source: str, seed: int | None, settings: list[str] | None) -> scenarios.Scenario:
-    loaded = scenarios.load(source, seed=seed, changes=dict(map(parse_change, settings or [])))
+def load(source: str, seed: int | None, settings: list[str] | None) -> "testbed.Scenario":
+    loaded = testbed.load(source, seed=seed, changes=dict(map(parse_change, settings or [])))
     for warning in loaded.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     return loaded
 
 
 def parse_change(setting: str, option: str = "--set") -> tuple[str, Any]:
+    from testbed.model import yaml_source
+
     key, equals, text = setting.partition("=")
     if not equals or not key.strip():
         raise InputError(f"{option} {setting}: write it as KEY=VALUE")

@@ -7,7 +7,6 @@ from rich.console import Console
 from rich.table import Table
 
 from testbed.errors import InputError
-from testbed.model.fields import suggestion
 
 Row = dict[str, Any]
 View = Callable[[dict[str, Any]], list[Row]]
@@ -55,7 +54,7 @@ VIEWS: dict[str, View] = {
 
 def named(topic: str) -> View:
     if topic not in VIEWS:
-        raise InputError(f"unknown topic {topic!r}. {suggestion(topic, VIEWS)}")
+        raise InputError(f"unknown topic {topic!r}. Choose from {', '.join(VIEWS)}.")
     return VIEWS[topic]
 
 

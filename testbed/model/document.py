@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from testbed.model.expectations import Expectation
 from testbed.model.faults import MOST_FAULTS, Fault
@@ -23,7 +23,7 @@ def _power_of_two(factor: int) -> int:
 
 class Document(TrafficSections):
     format: Annotated[int, whole(1, FORMAT)] = FORMAT
-    description: str = ""
+    description: Annotated[str, BeforeValidator(lambda given: "" if given is None else given)] = ""
     seed: Annotated[int, whole(0, 2**63 - 1)] = 1
     topology: Topology
     switch: Switch = Field(default_factory=Switch)

@@ -44,7 +44,7 @@ def load(tmp_path, content):
         GOOD.encode("utf-8-sig"),
         GOOD.encode("utf-16"),
         GOOD.replace("1us", "1µs").encode("cp1252"),
-        f"---\n{GOOD}faults:\n...\n",
+        f"---\n{GOOD}faults:\ndescription:\n...\n",
     ],
 )
 def test_reads_like_the_clean_file(tmp_path, content):
@@ -128,6 +128,12 @@ def test_validate_warns_of_a_cycle():
     done = command("validate", "deadlock-ring")
     assert done.returncode == 0
     assert "s1:s2 -> s2:s3 -> s3:s1 -> s1:s2" in done.stderr
+
+
+def test_an_ascii_terminal_takes_any_name():
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = command("validate", "one-flow", "--resolved", "--set", "description=Zoë", env=ascii_only)
+    assert (done.returncode, r"Zo\xeb" in done.stdout) == (0, True)
 
 
 def test_defaults_are_the_documented_ones():
