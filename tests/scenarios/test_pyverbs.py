@@ -41,7 +41,8 @@ def passed(printed):
     return {line.split()[1] for line in printed.splitlines() if line.startswith("passed ")}
 
 
-@pytest.mark.fabric({"topology": {"leaves": 2}, "setup": {"packages": PACKAGES}})
+# Its traffic stays on the host, and one test polls through five seconds of fabric time.
+@pytest.mark.fabric({"topology": {"leaves": 2}, "slowdown": 256, "setup": {"packages": PACKAGES}})
 def test_the_same_tests_pass(fabric, tmp_path):
     on_host = fabric.exec("h1", SUITE, timeout="900s", deadline="30s").stdout
     with debian_machine(tmp_path / "console.log", packages=PACKAGES) as machine:
