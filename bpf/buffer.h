@@ -6,13 +6,10 @@
  * is dropped, and a lossless one takes headroom and pauses the sender.
  */
 #pragma once
+#include "credits.h"
 #include "packets.h"
-#include "pfc.h"
 
-INLINE u64 beyond(u64 bytes, u64 reserve)
-{
-	return bytes > reserve ? bytes - reserve : 0;
-}
+enum { SHORTEST_TO_TRIM = 128 };
 
 INLINE u64 dynamic_threshold(struct pool *pool, struct class_settings *class)
 {
@@ -76,14 +73,15 @@ STEP int buffer_admit_lossless(u32 number)
 	u64 threshold = xoff_threshold(port, pool, class);
 	u64 ahead = AT(PORT(packet->out_port)->egress, packet->priority)->bytes;
 
-	if (ahead >= held->deepest_bytes) {
+	if (ahead >= held->deepest_bytes && !is_acknowledgement(packet->opcode)) {
 		held->deepest_bytes = ahead;
 		held->deepest_port = packet->out_port;
 	}
 	if (!pool_take(pool, &held->bytes, class->reserve, threshold, packet->length)) {
 		if (!(port->pausing >> packet->priority & 1)) {
 			blame_deepest_queue(held);
-			pfc_ask(packet->in_port, packet->priority, true);
+			if (!port->set.credits)
+				pfc_ask(packet->in_port, packet->priority, true);
 		}
 		if (held->headroom_bytes + packet->length > port->set.headroom) {
 			port->count.buffer_drops++;
@@ -103,10 +101,24 @@ STEP int buffer_admit_lossless(u32 number)
 	return true;
 }
 
+/* Cuts a packet down to its headers, which hurry on to tell the receiver what it lost. */
+INLINE void trim_packet(struct port *port, struct packet *packet)
+{
+	port->count.trimmed++;
+	packet->length = __builtin_offsetof(struct roce_frame, bth) + packet->extra_bytes + TRIMMED_BYTES;
+	packet->priority = *AT(port->set.priority_of, CNP_DSCP);
+	packet->trailer.marks |= TRIMMED;
+	packet->rework |= REWORK_TRIM | REWORK_TRAILER;
+}
+
 STEP int buffer_admit_lossy(u32 number)
 {
 	struct packet *packet = PACKET(number);
 	struct port *port = PORT(packet->out_port);
+
+	if (port->set.trim_above && AT(port->egress, packet->priority)->bytes > port->set.trim_above &&
+	    packet->trailer.marks & NUMBERED && packet->length > SHORTEST_TO_TRIM)
+		trim_packet(port, packet);
 	struct egress *queue = AT(port->egress, packet->priority);
 	struct class_settings *class = AT(port->set.classes, packet->priority);
 	struct node *node = NODE(port->set.node);
@@ -142,5 +154,7 @@ STEP int buffer_release(u32 number)
 
 	held->headroom_bytes -= from_headroom;
 	pool_return(&node->pools[0], &held->bytes, reserve, packet->length - from_headroom);
+	if (port->set.credits)
+		return credits_consider(packet->in_port, packet->priority);
 	return buffer_consider_resume(packet->in_port, packet->priority);
 }

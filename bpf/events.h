@@ -2,8 +2,8 @@
 #pragma once
 #include "ecn.h"
 #include "faults.h"
-#include "nic.h"
 #include "records.h"
+#include "selective.h"
 #include "watchdog.h"
 
 /* Queues a packet that came from a link, if the buffer has room. */
@@ -31,27 +31,37 @@ INLINE int switch_receive(struct port *port, u32 number)
 		port->count.no_route_drops++;
 		return packet_drop(number);
 	}
-	if (packet->ttl <= 1) {
+	if (packet->ttl <= 1 && !(packet->framing & FRAMED_V1)) {
 		port->count.ttl_drops++;
 		return packet_drop(number);
 	}
-	packet->edits |= EDIT_TTL;
+	packet->edits |= packet->framing & FRAMED_V1 ? 0 : EDIT_TTL;
 	return forward(number, out_port);
+}
+
+STEP int host_take(u32 node, u32 number)
+{
+	u32 bus_number = NODE(node)->nic.bus;
+	struct port *bus = PORT(bus_number);
+
+	if (!number)
+		return 0;
+	if (bus->set.rate || bus->halted || bus->backlog)
+		return forward(number, bus_number);
+	return nic_deliver(node, number);
 }
 
 INLINE int host_receive(u32 node, u32 number)
 {
 	struct packet *packet = PACKET(number);
-	u32 bus_number = NODE(node)->nic.bus;
-	struct port *bus = PORT(bus_number);
 
 	if (packet->opcode == CNP)
 		return nic_obey_cnp(node, number);
+	if (is_nic_talk(packet->opcode))
+		return selective_talk(node, number);
 	if (packet->flags & CONGESTED && packet->lane && !is_acknowledgement(packet->opcode))
 		nic_notify_sender(node, number);
-	if (bus->set.rate || bus->halted || bus->backlog)
-		return forward(number, bus_number);
-	return nic_deliver(node, number);
+	return host_take(node, packet->lane && packet->trailer.marks & NUMBERED ? selective_receive(node, number) : number);
 }
 
 /* A gap in the PSNs draws a NAK, so the packet after a lost one cannot wait either. */
@@ -104,23 +114,41 @@ STEP u32 wire_pop(u32 number)
 	return first;
 }
 
-INLINE int on_arrival(u32 number)
+STEP int take_in(u32 number, u32 arriving)
 {
 	struct port *port = PORT(number);
-	u32 arriving = wire_pop(number), node = port->set.node;
 	struct packet *packet = PACKET(arriving);
+	bool has_credits = packet->framing & FRAMED_CREDITS;
 
-	if (port->set.is_bus)
-		return nic_send(node, arriving);
-	if (faults_lose(port->set.peer, arriving))
+	if (faults_lose(port->set.peer, arriving)) {
+		if (has_credits)
+			credits_repeat(port->set.peer);
 		return packet_drop(arriving);
+	}
 	if (packet->flags & PAUSE) {
-		pfc_receive(number, arriving);
+		has_credits ? credits_receive(number, arriving) : pfc_receive(number, arriving);
 		return packet_drop(arriving);
 	}
 	port->count.rx_packets++;
 	port->count.rx_bytes += packet->length;
-	return NODE(node)->is_host ? host_receive(node, arriving) : switch_receive(port, arriving);
+	return NODE(port->set.node)->is_host ? host_receive(port->set.node, arriving) : switch_receive(port, arriving);
+}
+
+INLINE int on_arrival(u32 number)
+{
+	struct port *port = PORT(number);
+	u32 arriving = wire_pop(number);
+	struct packet *packet = PACKET(arriving);
+	u8 priority = packet->priority;
+
+	if (port->set.is_bus)
+		return nic_send(port->set.node, arriving);
+	if (!port->set.credits || packet->flags & PAUSE)
+		return take_in(number, arriving);
+	/* What the link loses gives its credit back too. */
+	AT(port->ingress, priority)->arrived_bytes += packet->length;
+	take_in(number, arriving);
+	return credits_consider(number, priority);
 }
 
 /* Takes the next packet of that priority. At a NIC, lanes and other traffic alternate. */
@@ -158,12 +186,10 @@ INLINE void address_frame(u32 number, u32 taken)
 	struct packet *packet = PACKET(taken);
 	union note *note = &engine.send_note;
 
-	/* Only a CNP that this NIC made has no frame, and no port that it came in by. */
+	/* Only what this NIC made has no frame, and no port that it came in by. */
 	if (!packet->in_port) {
-		note->kind = NOTE_MAKE_CNP;
-		note->cnp.from = packet->from;
-		note->cnp.to = packet->to;
-		note->cnp.qpn = packet->qpn;
+		note->kind = NOTE_MAKE_CONTROL;
+		engine.made = *packet;
 		engine.send_packet = 0;
 		packet_forget(taken);
 		return;
@@ -173,6 +199,8 @@ INLINE void address_frame(u32 number, u32 taken)
 	note->frame.lane = packet->lane;
 	note->frame.hops = packet->hops + 1;
 	engine.send_packet = taken;
+	if (PORT(number)->set.duplicate_fault)
+		fault_consider_duplicating(number, taken);
 	if (packet->lane && packet->hops < MAX_HOPS) {
 		u16 *route = LANE(packet->lane)->route;
 
@@ -187,6 +215,8 @@ STEP int send_packet(u32 number, u32 priority)
 	u32 taken = take_packet(number, priority);
 	struct packet *packet = PACKET(taken);
 
+	if (!taken)
+		return 0;
 	port->owned -= !!(packet->edits & EDIT_DISOWN);
 	port->count.tx_packets++;
 	port->count.tx_bytes += packet->length;
@@ -195,6 +225,8 @@ STEP int send_packet(u32 number, u32 priority)
 	queue->count.tx_bytes += packet->length;
 	queue_charge(port, priority, packet->length);
 	occupy_link(number, packet->length);
+	if (port->set.credits)
+		credits_check(number, priority);
 	if (queue->lanes_turn)
 		lane_schedule(packet->lane);
 	if (!port->set.is_bus) {
@@ -215,7 +247,9 @@ INLINE int on_transmit(u32 number)
 	u8 ready = port->halted ? 0 : port->backlog & ~(port->paused & ~port->stormed);
 
 	if (port->pause_news) {
-		pfc_send(number);
+		engine.send_packet = engine.made.rework = 0;
+		engine.send_note.kind = NOTE_MAKE_FLOW_CONTROL;
+		port->set.credits ? credits_send(number) : pfc_send(number);
 		occupy_link(number, MIN_FRAME);
 	} else if (ready) {
 		send_packet(number, queue_choose(number, ready));
@@ -235,7 +269,7 @@ STEP int on_pause_clock(u32 number)
 		buffer_consider_resume(number, priority);
 	}
 	if (port->refresh_at <= engine.now) {
-		port->pause_news |= port->pausing | port->stuck;
+		port->pause_news |= port->set.credits ? port->set.lossless : port->pausing | port->stuck;
 		port->refresh_at = NEVER;
 	}
 	pfc_arm(number);
@@ -265,6 +299,13 @@ STEP int on_change(void)
 	return arm_next_change();
 }
 
+STEP int on_lane_timer(u32 lane, u32 kind)
+{
+	if (kind == ON_RELEASE)
+		return host_take(LANE(lane)->key.to, reordering_release(lane));
+	return kind == ON_SILENCE ? selective_tick(lane) : lane_schedule(lane);
+}
+
 /* Handles the earliest event. Each handler moves or cancels its own timer. */
 INLINE int handle_event(void)
 {
@@ -273,7 +314,7 @@ INLINE int handle_event(void)
 	engine.now = earliest(EVENTS);
 	if (timer >= FIRST_LANE_TIMER) {
 		timer_set(EVENTS, timer, NEVER);
-		return lane_schedule(timer - FIRST_LANE_TIMER);
+		return on_lane_timer((timer - FIRST_LANE_TIMER) % MAX_LANES, (timer - FIRST_LANE_TIMER) / MAX_LANES);
 	}
 	if (!port)
 		return timer == SAMPLE_TIMER ? sample_all() : on_change();

@@ -127,6 +127,18 @@ STEP int fault_loses(u32 number, u32 arriving)
 	return lost;
 }
 
+/* Only the sending end can make a second frame. */
+STEP int fault_consider_duplicating(u32 sender, u32 number)
+{
+	struct fault *fault = FAULT(PORT(sender)->set.duplicate_fault);
+	bool twice = fault_is_active(fault, engine.now) && draw(&fault->random) < fault->chance;
+
+	PACKET(number)->rework |= twice ? REWORK_DUPLICATE : 0;
+	PORT(sender)->count.duplicated += twice;
+	fault->hits += twice;
+	return 0;
+}
+
 /* Applies the faults of the port that sent the packet. */
 STEP int faults_lose(u32 sender, u32 arriving)
 {
@@ -158,7 +170,7 @@ STEP int fault_switch(u32 number, u32 on)
 	}
 	fault->hits += on;
 	bus->halted = on;
-	port->stuck = on ? port->set.lossless : 0;
+	port->stuck = on && !port->set.credits ? port->set.lossless : 0;
 	port->pause_news |= port->set.lossless;
 	port_wake(host->nic.bus);
 	return port_wake(fault->port);

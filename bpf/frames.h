@@ -1,11 +1,7 @@
-/* Writing frames: the edits that the qdisc asks for, pause frames and CNPs. */
+/* Small edits to frames in passing, and the frames that ports make themselves. */
 #pragma once
+#include "icrc.h"
 #include "state.h"
-
-/* Filled in by the loader. */
-u32 crc_of_byte[256];
-/* CRCs are linear, so setting AckReq changes the ICRC by an amount that depends only on the words after it. */
-u32 crc_of_ack_request[2048];
 
 INLINE void *frame_start(struct __sk_buff *skb, u32 needed)
 {
@@ -20,38 +16,57 @@ INLINE u16 fold(u32 sum)
 	return sum + (sum >> 16);
 }
 
+INLINE void set_checksum(struct ipv4 *ip)
+{
+	u32 sum = ip->checksum = 0;
+
+	for (u32 i = 0; i < sizeof(*ip) / 2; i++)
+		sum += ((u16 *)ip)[i];
+	ip->checksum = ~fold(sum);
+}
+
+INLINE u8 ecn_bits(u8 edits)
+{
+	return edits & EDIT_CE ? ECN_CE : edits & EDIT_ECT ? ECN_ECT0 : 0;
+}
+
 INLINE void edit_ip(struct ipv4 *ip, u8 edits)
 {
 	volatile u16 *words = (void *)ip;
 	u32 sum = (u16)~ip->checksum + (u16)~words[0] + (u16)~words[4];
 	volatile struct ipv4 *edited = ip;
 
-	edited->tos |= edits & EDIT_CE ? ECN_CE : edits & EDIT_ECT ? ECN_ECT0 : 0;
+	edited->tos |= ecn_bits(edits);
 	edited->ttl -= !!(edits & EDIT_TTL);
 	edited->checksum = ~fold(sum + words[0] + words[4]);
 }
 
-/* `mask` is in the frame's byte order. */
-INLINE void flip_bits(struct __sk_buff *skb, u32 offset, u32 mask)
-{
-	u32 word;
-
-	if (bpf_skb_load_bytes(skb, offset, &word, sizeof(word)))
-		return;
-	word ^= mask;
-	bpf_skb_store_bytes(skb, offset, &word, sizeof(word), 0);
-}
-
 INLINE void edit_frame(struct __sk_buff *skb, u8 edits)
 {
-	struct roce_frame *frame = frame_start(skb, sizeof(struct ethernet) + sizeof(struct ipv4));
-	u32 icrc_offset = skb->len - ICRC_BYTES;
+	struct ethernet *ethernet = frame_start(skb, sizeof(*ethernet) + sizeof(struct ipv6));
+	u32 bth_offset = sizeof(*ethernet), icrc_offset = sizeof(*ethernet) - ICRC_BYTES;
 
-	if (frame && edits & (EDIT_ECT | EDIT_CE | EDIT_TTL))
-		edit_ip((void *)frame + sizeof(struct ethernet), edits);
+	if (!ethernet || !edits)
+		return;
+	if (ethernet->type == bpf_htons(TYPE_IPV4)) {
+		struct ipv4 *ip = (void *)(ethernet + 1);
+
+		edit_ip(ip, edits);
+		bth_offset += V4_BYTES;
+		icrc_offset += bpf_ntohs(ip->length);
+	} else {
+		struct ipv6 *ip = (void *)(ethernet + 1);
+
+		((u8 *)ip)[1] |= ecn_bits(edits) << 4;
+		ip->hop_limit -= !!(edits & EDIT_TTL);
+		bth_offset += V6_BYTES;
+		icrc_offset += sizeof(*ip) + bpf_ntohs(ip->length);
+	}
 	if (edits & EDIT_ACK_REQUEST) {
-		flip_bits(skb, __builtin_offsetof(struct roce_frame, bth.psn), bpf_htonl(BTH_ACK_REQUEST));
-		flip_bits(skb, icrc_offset, *AT(crc_of_ack_request, (icrc_offset - sizeof(*frame)) / 4));
+		u32 asks = bpf_htonl(BTH_ACK_REQUEST), psn_offset = bth_offset + __builtin_offsetof(struct bth, psn);
+
+		flip_bits(skb, psn_offset, asks);
+		flip_bits(skb, icrc_offset, crc_carried(asks, (icrc_offset - psn_offset) / 4));
 	}
 	if (edits & EDIT_CORRUPT)
 		flip_bits(skb, icrc_offset - 4, 1);
@@ -61,13 +76,14 @@ INLINE void address_link(struct __sk_buff *skb, struct port *port)
 {
 	struct ethernet *ethernet = frame_start(skb, sizeof(*ethernet));
 
-	if (!ethernet)
+	if (!ethernet || ethernet->type == bpf_htons(TYPE_ROCE_V1)) /* which is bridged */
 		return;
 	__builtin_memcpy(ethernet->from, port->set.mac, sizeof(ethernet->from));
 	__builtin_memcpy(ethernet->to, PORT(port->set.peer)->set.mac, sizeof(ethernet->to));
 }
 
-INLINE void write_pause(struct __sk_buff *skb, struct port *port, u8 enabled, u8 paused)
+/* A pause frame, or one with credits. `made` has a number for each priority. */
+INLINE void write_flow_control(struct __sk_buff *skb, struct port *port, struct packet *made)
 {
 	union {
 		struct pause_frame frame;
@@ -79,64 +95,61 @@ INLINE void write_pause(struct __sk_buff *skb, struct port *port, u8 enabled, u8
 	out.frame.ethernet.to[1] = bpf_htons(0xc200);
 	out.frame.ethernet.to[2] = bpf_htons(0x0001);
 	__builtin_memcpy(out.frame.ethernet.from, port->set.mac, sizeof(port->set.mac));
-	out.frame.ethernet.type = bpf_htons(TYPE_PAUSE);
+	out.frame.ethernet.type = bpf_htons(port->set.credits ? TYPE_CREDITS : TYPE_PAUSE);
 	out.frame.opcode = bpf_htons(PFC_OPCODE);
-	out.frame.enabled = bpf_htons(enabled);
+	out.frame.enabled = bpf_htons(made->priority);
 	for (int priority = 0; priority < PRIORITIES; priority++)
-		out.frame.quanta[priority] = bpf_htons(port->set.quanta) * (paused >> priority & 1);
+		out.frame.quanta[priority] = bpf_htons(made->quanta[priority]);
 	bpf_skb_change_tail(skb, sizeof(out), 0);
 	bpf_skb_store_bytes(skb, 0, &out, sizeof(out), 0);
 }
 
-struct cnp_frame {
-	struct roce_frame roce;
-	u8 reserved[16];
-	u32 icrc;
-} __attribute__((packed, aligned(2)));
-
-/* The fields that may change in flight count as all ones. */
-STEP u32 cnp_icrc(struct cnp_frame *frame)
+/* IPv4 and UDP headers from one host to another, for that many bytes after them. */
+INLINE void fill_v4_headers(union network_headers *headers, struct packet *packet, u8 tos, u32 length)
 {
-	if (!frame)
-		return 0;
-	struct cnp_frame masked = *frame;
-	u8 *bytes = (u8 *)&masked;
-	u32 crc = ~0;
-
-	masked.roce.ip.tos = masked.roce.ip.ttl = 0xff;
-	masked.roce.ip.checksum = masked.roce.udp.checksum = 0xffff;
-	masked.roce.bth.qpn |= bpf_htonl(0xff000000);
-	__builtin_memset(bytes + sizeof(struct ethernet) - 8, 0xff, 8);
-	for (u32 i = sizeof(struct ethernet) - 8; i < CNP_BYTES - ICRC_BYTES; i++)
-		crc = *AT(crc_of_byte, crc ^ bytes[i]) ^ crc >> 8;
-	return ~crc;
+	*headers = (union network_headers){ .bytes = {} };
+	headers->v4.ip.version_length = 0x45;
+	headers->v4.ip.tos = tos;
+	headers->v4.ip.length = bpf_htons(V4_BYTES + length);
+	headers->v4.ip.fragment = bpf_htons(0x4000);
+	headers->v4.ip.ttl = 64;
+	headers->v4.ip.protocol = PROTOCOL_UDP;
+	headers->v4.ip.from = bpf_htonl(HOST_NETWORK + packet->from);
+	headers->v4.ip.to = bpf_htonl(HOST_NETWORK + packet->to);
+	headers->v4.udp = (struct udp){ bpf_htons(packet->entropy), bpf_htons(ROCE_PORT),
+					bpf_htons(sizeof(struct udp) + length) };
+	set_checksum(&headers->v4.ip);
 }
 
-INLINE void write_cnp(struct __sk_buff *skb, u32 from, u32 to, u32 qpn)
+/* A CNP, or a report or probe of selective repeat, over IPv4. */
+STEP int write_control(struct __sk_buff *skb, struct packet *made)
 {
-	struct cnp_frame frame;
-	struct roce_frame *roce = &frame.roce;
-	u32 sum = 0;
+	union network_headers headers;
+	struct ethernet ethernet = { .type = bpf_htons(TYPE_IPV4) };
+	struct {
+		struct bth bth;
+		struct report report;
+	} __attribute__((packed, aligned(4))) body = {};
 
-	__builtin_memset(&frame, 0, sizeof(frame));
-	roce->ethernet.type = bpf_htons(TYPE_IPV4);
-	roce->ip.version_length = 0x45;
-	roce->ip.tos = CNP_DSCP << 2 | ECN_ECT0;
-	roce->ip.length = bpf_htons(CNP_BYTES - sizeof(struct ethernet));
-	roce->ip.fragment = bpf_htons(0x4000);
-	roce->ip.ttl = 64;
-	roce->ip.protocol = PROTOCOL_UDP;
-	roce->ip.from = bpf_htonl(HOST_NETWORK + from);
-	roce->ip.to = bpf_htonl(HOST_NETWORK + to);
-	roce->udp.to = bpf_htons(ROCE_PORT);
-	roce->udp.length = bpf_htons(CNP_BYTES - sizeof(struct ethernet) - sizeof(struct ipv4));
-	roce->bth.opcode = CNP;
-	roce->bth.partition = 0xffff;
-	roce->bth.qpn = bpf_htonl(BTH_BECN | qpn);
-	for (u32 i = 0; i < sizeof(struct ipv4) / 2; i++)
-		sum += ((u16 *)&frame)[sizeof(struct ethernet) / 2 + i];
-	roce->ip.checksum = ~fold(sum);
-	frame.icrc = cnp_icrc(&frame);
-	bpf_skb_change_tail(skb, sizeof(frame), 0);
-	bpf_skb_store_bytes(skb, 0, &frame, sizeof(frame), 0);
+	if (!made)
+		return 0;
+	bool is_cnp = made->opcode == CNP;
+	u32 length = sizeof(body.bth) + (is_cnp ? CNP_RESERVED_BYTES : sizeof(body.report));
+	u32 offset = sizeof(ethernet) + V4_BYTES;
+
+	fill_v4_headers(&headers, made, made->dscp << 2 | (is_cnp ? ECN_ECT0 : 0), length + ICRC_BYTES);
+	body.bth = (struct bth){ made->opcode, 0, 0xffff, bpf_htonl(0xff000000 | made->qpn) };
+	body.report = made->report;
+	u32 crc = icrc_after(&headers, V4_BYTES);
+
+	for (u32 i = 0; i < sizeof(body) && i < length; i++)
+		crc = crc_step(crc, ((u8 *)&body)[i]);
+	crc = ~crc;
+	body.bth.qpn = bpf_htonl((is_cnp ? BTH_BECN : 0) | made->qpn);
+	bpf_skb_change_tail(skb, offset + sizeof(body), 0);
+	bpf_skb_store_bytes(skb, 0, &ethernet, sizeof(ethernet), 0);
+	bpf_skb_store_bytes(skb, sizeof(ethernet), &headers, V4_BYTES, 0);
+	bpf_skb_store_bytes(skb, offset, &body, sizeof(body), 0);
+	bpf_skb_change_tail(skb, offset + length + ICRC_BYTES, 0);
+	return bpf_skb_store_bytes(skb, offset + length, &crc, sizeof(crc), 0);
 }

@@ -1,7 +1,9 @@
 /* The tc programs. They carry frames between the qdisc and the veths. */
 #pragma once
-#include "frames.h"
 #include "records.h"
+#include "reframing.h"
+
+enum { PACKET_MULTICAST = 2 };
 
 /* A clone has no owner. Sending that instead lets the frame's socket go on. */
 INLINE int redirect_disowned(struct __sk_buff *skb, u32 ifindex)
@@ -34,19 +36,37 @@ INLINE u32 sending_qpn(struct __sk_buff *skb)
 	return BPF_CORE_READ(qp, qp_num);
 }
 
+/* Returns -1 if the frame is not RoCE. */
+INLINE int roce_opcode(struct __sk_buff *skb)
+{
+	struct roce_frame *frame = frame_start(skb, sizeof(*frame));
+	struct ethernet *ethernet = frame_start(skb, sizeof(*ethernet) + V6_BYTES + 1);
+
+	if (frame && IS_ROCE(frame))
+		return frame->bth.opcode;
+	if (!ethernet || ethernet->type != bpf_htons(TYPE_IPV6))
+		return -1;
+	union network_headers *headers = (void *)(ethernet + 1);
+	bool roce = headers->v6.ip.next == PROTOCOL_UDP && headers->v6.udp.to == bpf_htons(ROCE_PORT);
+
+	return roce ? *(u8 *)(headers + 1) : -1;
+}
+
 /* Where a host's frames enter its NIC. */
 SEC("tc")
 int from_host(struct __sk_buff *skb)
 {
-	struct roce_frame *frame = frame_start(skb, sizeof(*frame));
+	int opcode = roce_opcode(skb);
 	/*
 	 * A reliable queue pair's window bounds what it can queue, so its frames need no owner, and it can be
 	 * destroyed while they are held. For other traffic the owner is the back-pressure.
 	 */
-	bool roce = frame && IS_ROCE(frame), windowed = roce && is_reliable(frame->bth.opcode);
+	bool roce = opcode >= 0, windowed = roce && is_reliable(opcode);
 	u32 side_host = side_destination(skb);
 	union note note = {};
 
+	if (skb->pkt_type == PACKET_MULTICAST) /* IPv6's chatter. The fabric has no multicast. */
+		return TCX_DROP;
 	if (side_host)
 		return bpf_redirect_peer(PORT_IFINDEX + NODE(side_host)->nic.bus, 0);
 	note.port = skb->ifindex - PORT_IFINDEX;
@@ -57,62 +77,84 @@ int from_host(struct __sk_buff *skb)
 	return windowed ? redirect_disowned(skb, CLOCK_IFINDEX) : bpf_redirect(CLOCK_IFINDEX, 0);
 }
 
-INLINE void return_token(struct __sk_buff *skb)
+/* Sends a copy of the frame, as it is now, back into the qdisc. */
+INLINE void return_copy(struct __sk_buff *skb, u8 kind, u32 packet)
 {
-	union note token = {};
+	union note note = {};
 
-	token.kind = NOTE_TOKEN;
-	COPY_NOTE(skb->cb, token.words);
+	note.kind = kind;
+	note.kept_packet = packet;
+	COPY_NOTE(skb->cb, note.words);
 	bpf_clone_redirect(skb, CLOCK_IFINDEX, 0);
 }
 
 /* Skips the notes of any frames that the kernel dropped on the way here. */
-INLINE bool take_note(u32 frame, union note *note)
+STEP int find_note(u32 frame)
 {
-	bool found = false;
-
 #pragma nounroll
-	for (u32 tries = 0; !found && tries < COUNT(outbox.slots) && outbox.taken != outbox.written; tries++) {
-		found = AT(outbox.slots, outbox.taken)->frame == frame;
-		*note = AT(outbox.slots, outbox.taken)->note;
+	for (u32 tries = 0; tries < COUNT(outbox.slots) && outbox.taken != outbox.written; tries++) {
+		if (AT(outbox.slots, outbox.taken)->frame == frame)
+			return true;
 		outbox.taken++;
 	}
-	return found;
+	return false;
+}
+
+INLINE int send_to_host(struct __sk_buff *skb, union note *note, struct packet *packet)
+{
+	if (packet)
+		rework_frame(skb, packet);
+	edit_frame(skb, note->edits);
+	/* Only the veth's own way reads a changed EtherType. */
+	return packet ? bpf_redirect(PORT_IFINDEX + note->port, 0) : bpf_redirect_peer(PORT_IFINDEX + note->port, 0);
+}
+
+INLINE int send_on_link(struct __sk_buff *skb, union note *note, struct packet *packet, u32 frame)
+{
+	struct port *port = PORT(note->port);
+	u32 ifindex = PORT_IFINDEX + note->port;
+	u8 edits = note->edits, kind = note->kind;
+
+	if (packet && (kind != NOTE_CROSSING || packet->rework & REWORK_KEEP))
+		return_copy(skb, kind == NOTE_CROSSING ? NOTE_KEPT : NOTE_TOKEN, frame);
+	if (kind == NOTE_CROSSING)
+		edit_frame(skb, edits);
+	else
+		note->frame.lane = note->frame.hops = 0;
+	if (packet && kind == NOTE_MAKE_FLOW_CONTROL)
+		write_flow_control(skb, port, packet);
+	if (packet && kind == NOTE_MAKE_CONTROL)
+		write_control(skb, packet);
+	if (packet)
+		rework_frame(skb, packet);
+	if (kind != NOTE_MAKE_FLOW_CONTROL)
+		address_link(skb, port);
+	note->kind = NOTE_CROSSING;
+	note->edits &= USER_HIT;
+	COPY_NOTE(skb->cb, note->words);
+	if (packet && packet->rework & REWORK_DUPLICATE)
+		bpf_clone_redirect(skb, ifindex, 0);
+	return edits & EDIT_DISOWN ? redirect_disowned(skb, ifindex) : bpf_redirect(ifindex, 0);
 }
 
 /* Where frames leave the qdisc, for a link's veth or for a host. */
 SEC("tc")
 int transmit(struct __sk_buff *skb)
 {
-	union note note = {};
+	u32 frame = skb->cb[0];
+	struct packet packet;
 
-	if (!take_note(skb->cb[0], &note))
+	if (!find_note(frame))
 		return TCX_DROP;
-	struct port *port = PORT(note.port);
-	u32 ifindex = PORT_IFINDEX + note.port;
-	u8 edits = note.edits;
+	union note note = AT(outbox.slots, outbox.taken)->note;
+	bool has_packet = AT(outbox.slots, outbox.taken)->has_packet;
 
-	if (note.kind == NOTE_TO_HOST) {
-		edit_frame(skb, edits);
-		return bpf_redirect_peer(ifindex, 0);
-	}
-	if (note.kind == NOTE_CROSSING) {
-		edit_frame(skb, edits);
-		address_link(skb, port);
-	} else {
-		return_token(skb);
-		if (note.kind == NOTE_MAKE_PAUSE) {
-			write_pause(skb, port, note.pause.enabled, note.pause.paused);
-		} else {
-			write_cnp(skb, note.cnp.from, note.cnp.to, note.cnp.qpn);
-			address_link(skb, port);
-		}
-		note.kind = NOTE_CROSSING;
-		note.frame.lane = note.frame.hops = 0;
-	}
-	note.edits &= USER_HIT;
-	COPY_NOTE(skb->cb, note.words);
-	return edits & EDIT_DISOWN ? redirect_disowned(skb, ifindex) : bpf_redirect(ifindex, 0);
+	if (has_packet)
+		packet = AT(outbox.slots, outbox.taken)->packet;
+	outbox.taken++;
+	if (note.kind == NOTE_TO_HOST)
+		return send_to_host(skb, &note, has_packet ? &packet : NULL);
+	return send_on_link(skb, &note, has_packet ? &packet : NULL, frame);
 }
 
 /* The far end of every link. */

@@ -67,6 +67,11 @@ int bpf_dynptr_from_skb(struct __sk_buff *skb, u64 flags, struct bpf_dynptr *vie
 		&(array)[index_ & (COUNT(array) - 1)];  \
 	})
 
+INLINE u64 beyond(u64 amount, u64 threshold)
+{
+	return amount > threshold ? amount - threshold : 0;
+}
+
 /* SplitMix64's output function. */
 INLINE u64 scramble(u64 bits)
 {

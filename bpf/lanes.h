@@ -3,8 +3,9 @@
  * that hardware would leave in the host's memory. Lanes take turns at the port, each at its own rate.
  */
 #pragma once
+#include "icrc.h"
 #include "queues.h"
-#include "routing.h"
+#include "resending.h"
 
 enum {
 	RXE_WINDOW = 128,
@@ -47,6 +48,7 @@ STEP int lane_congestion(u32 number, u32 event, u64 value)
 STEP u32 lane_open(u32 host, u32 first)
 {
 	struct packet *packet = PACKET(first);
+	struct nic_settings *nic = &NODE(host)->nic;
 	u32 number = engine.lanes_used + 1;
 
 	if (number >= MAX_LANES) {
@@ -66,7 +68,11 @@ STEP u32 lane_open(u32 host, u32 first)
 	lane->dscp = packet->dscp;
 	lane->priority = *AT(PORT(lane->port)->set.priority_of, packet->dscp);
 	lane->heard_at = engine.now;
-	lane->congestion.rate = PORT(lane->port)->set.rate;
+	lane->peer_qpn = packet->qpn;
+	lane->entropy = packet->entropy;
+	lane->selective = nic->selective && is_reliable(packet->opcode);
+	lane->sent.window.bytes = nic->window.most_bytes;
+	lane->congestion.rate = lane->selective && nic->paths ? nic->rate : PORT(lane->port)->set.rate;
 	lane_congestion(number, CONGESTION_START, lane->congestion.rate);
 	bpf_map_update_elem(&lane_numbers, &lane->key, &number, BPF_ANY);
 	return number;
@@ -76,20 +82,24 @@ STEP u32 lane_open(u32 host, u32 first)
 STEP int lane_schedule(u32 number)
 {
 	struct lane *lane = LANE(number);
-	struct port *port = PORT(lane->port);
-	struct fifo *line = &AT(port->egress, lane->priority)->lanes;
-	bool acknowledges = is_acknowledgement(PACKET(lane->packets.head)->opcode);
+	bool acknowledges = !lane->sent.lost && is_acknowledgement(PACKET(lane->packets.head)->opcode);
+	bool sprays = lane->selective && NODE(lane->key.from)->nic.paths;
 
-	lane->scheduled = !!lane->packets.head;
+	lane->scheduled = lane->selective ? may_send_another(lane) : !!lane->packets.head;
 	if (!lane->scheduled)
 		return 0;
 	if (!acknowledges) {
 		lane_congestion(number, CONGESTION_ADVANCE, engine.now);
 		u64 allowed = lane->sent_at + time_for(lane->sent_wire_bytes, lane->congestion.rate);
+		bool one_port = PORT(lane->port)->set.rate == NODE(lane->key.from)->nic.rate;
 
-		if (allowed > MAX(engine.now, port->busy_until))
-			return timer_set(EVENTS, FIRST_LANE_TIMER + number, MIN(allowed, engine.now + PACING_REVIEW));
+		if (allowed > MAX(engine.now, sprays && !one_port ? 0 : PORT(lane->port)->busy_until))
+			return timer_set(EVENTS, lane_timer(number, ON_PACING), MIN(allowed, engine.now + PACING_REVIEW));
 	}
+	if (sprays)
+		multipath_turn(number);
+	struct fifo *line = &AT(PORT(lane->port)->egress, lane->priority)->lanes;
+
 	lane->next = 0;
 	if (!line->head) {
 		line->head = line->tail = number;
@@ -116,6 +126,9 @@ STEP int lane_rewind(u32 number)
 	}
 	/* rxe ignores further NAKs until it gets an ACK. */
 	lane->ask_next = true;
+	lane->sent.probes = 0;
+	if (lane->selective)
+		resending_arm(number);
 	bpf_repeat(MAX_PACKETS) {
 		u32 stale = fifo_pop(&lane->packets);
 
@@ -166,17 +179,43 @@ INLINE void lane_consider_asking(struct lane *lane, struct packet *packet)
 	lane->asked_at = engine.now;
 }
 
-/* Takes a packet from the first lane in line. The caller schedules that lane again. */
+/* The uSIDs are those of the nodes after each pinned port, or else only the receiver's. */
+STEP int lane_encapsulate(u32 number, u32 taken)
+{
+	struct lane *lane = LANE(number);
+	struct packet *packet = PACKET(taken);
+
+	packet->rework |= REWORK_ENCAPSULATE | REWORK_USIDS;
+	packet->length += sizeof(struct ipv6);
+	for (int hop = 0; hop < MAX_USIDS; hop++) {
+		u32 pinned = lane->plan.pinned[hop];
+
+		packet->usids[hop] = bpf_htons(pinned ? PORT(PORT(pinned)->set.peer)->set.node : hop ? 0 : lane->key.to);
+	}
+	return 0;
+}
+
+/* Takes a packet from the first lane in line, or none if a report has just left it nothing to resend. */
 STEP u32 lane_pop(u32 port, u32 priority)
 {
 	struct fifo *line = &AT(PORT(port)->egress, priority)->lanes;
 	u32 number = line->head;
 	struct lane *lane = LANE(number);
-	u32 taken = fifo_pop(&lane->packets);
-	struct packet *packet = PACKET(taken);
+	struct nic_settings *nic = &NODE(lane->key.from)->nic;
 
 	line->head = lane->next;
 	queue_settle(PORT(port), priority);
+	if (lane->selective && !may_send_another(lane))
+		return lane->scheduled = false;
+	u32 taken = lane->selective ? resending_take(number) : fifo_pop(&lane->packets);
+	struct packet *packet = PACKET(taken);
+
+	if (nic->srv6 && !(packet->keeping & RESENT))
+		lane_encapsulate(number, taken);
+	if (nic->roce_v1) {
+		packet->rework |= REWORK_TO_V1;
+		packet->length += GRH_BYTES - V4_BYTES;
+	}
 	if (is_acknowledgement(packet->opcode))
 		return taken;
 	lane->count.sent_packets++;
@@ -190,7 +229,7 @@ STEP u32 lane_pop(u32 port, u32 priority)
 		lane->highest_psn = packet->psn;
 	else
 		lane->count.retransmitted_packets++;
-	if (!lane->key.responses) {
+	if (!lane->key.responses && !(packet->keeping & RESENT)) {
 		lane_consider_asking(lane, packet);
 		/* The window also holds back READ requests while their responses are at full speed. */
 		lane->count.window_stalls += !lane->packets.head && packet->opcode != READ_REQUEST &&

@@ -10,7 +10,7 @@ INLINE u32 payload_of(struct packet *packet)
 	u32 extra = operation < 16 ? (words >> operation * 4 & 15) * 4 : 4;
 
 	extra += packet->opcode >= FIRST_DATAGRAM ? DETH_BYTES : 0;
-	return beyond(packet->length, sizeof(struct roce_frame) + ICRC_BYTES + extra);
+	return beyond(packet->length, sizeof(struct roce_frame) + ICRC_BYTES + extra + packet->extra_bytes);
 }
 
 INLINE void nic_count_payload(struct node *host, struct lane *lane, struct packet *packet)
@@ -37,7 +37,7 @@ STEP int nic_send_plain(u32 node, u32 number)
 {
 	struct packet *packet = PACKET(number);
 
-	packet->out_port = route(node, number);
+	packet->out_port = packet->out_port ?: route(node, number);
 	if (!packet->out_port) {
 		PORT(NODE(node)->nic.bus)->count.no_route_drops++;
 		return packet_drop(number);
@@ -68,6 +68,28 @@ STEP int nic_send(u32 node, u32 number)
 	return lane_push(lane, number);
 }
 
+/* A packet of the NIC's own, which gets its frame only as it leaves. Returns 0 if there is no room. */
+STEP u32 nic_make(u32 node, u32 to, u32 opcode, u32 qpn)
+{
+	u32 number = packet_new();
+	struct packet *packet = PACKET(number);
+	bool ipv6 = NODE(node)->nic.ipv6;
+
+	if (!number)
+		return 0;
+	packet->flags |= ROCE;
+	packet->opcode = opcode;
+	packet->length = sizeof(struct roce_frame) + (opcode == CNP ? CNP_RESERVED_BYTES : sizeof(struct report)) +
+			 ICRC_BYTES + ipv6 * (V6_BYTES - V4_BYTES);
+	packet->rework = ipv6 ? REWORK_TO_IPV6 : 0;
+	packet->dscp = CNP_DSCP;
+	packet->from = node;
+	packet->to = to;
+	packet->qpn = qpn;
+	NODE(node)->count.control_sent += opcode != CNP;
+	return number;
+}
+
 /* DCQCN's notification point. */
 STEP int nic_notify_sender(u32 node, u32 marked)
 {
@@ -78,19 +100,10 @@ STEP int nic_notify_sender(u32 node, u32 marked)
 	host->count.np_ecn_marked_roce_packets++;
 	if (!host->nic.congestion_control || engine.now < lane->next_cnp)
 		return 0;
-	u32 number = packet_new();
+	u32 number = nic_make(node, packet->from, CNP, lane->key.qpn);
 
 	if (!number)
 		return 0;
-	struct packet *cnp = PACKET(number);
-
-	cnp->flags |= ROCE;
-	cnp->opcode = CNP;
-	cnp->length = CNP_BYTES;
-	cnp->dscp = CNP_DSCP;
-	cnp->from = node;
-	cnp->to = packet->from;
-	cnp->qpn = lane->key.qpn;
 	lane->next_cnp = engine.now + host->nic.cnp_interval;
 	host->count.np_cnp_sent++;
 	return nic_send_plain(node, number);
@@ -123,7 +136,7 @@ INLINE bool nic_host_reacts(struct packet *packet)
 {
 	u8 opcode = packet->opcode;
 
-	if (packet->flags & PAUSE || opcode == CNP)
+	if (packet->flags & PAUSE || opcode == CNP || is_nic_talk(opcode) || packet->trailer.marks & TRIMMED)
 		return false;
 	if (!packet->lane || packet->flags & ACK_REQUEST)
 		return true;
@@ -188,5 +201,11 @@ STEP int nic_deliver(u32 node, u32 number)
 	engine.send_note.port = NODE(node)->nic.bus;
 	engine.send_note.kind = NOTE_TO_HOST;
 	engine.send_note.edits = packet->edits;
+	if (packet->framing & FRAMED_V1)
+		packet->rework |= REWORK_FROM_V1;
+	if (packet->framing & FRAMED_SRV6) {
+		packet->rework |= REWORK_DECAPSULATE;
+		engine.send_note.edits |= packet->flags & CONGESTED ? EDIT_CE : 0;
+	}
 	return 0;
 }

@@ -8,8 +8,9 @@ enum note_kind {
 	NOTE_CROSSING,
 	NOTE_TO_HOST,
 	NOTE_TOKEN,
-	NOTE_MAKE_PAUSE,
-	NOTE_MAKE_CNP,
+	NOTE_KEPT, /* a copy of a frame that its NIC may have to resend */
+	NOTE_MAKE_FLOW_CONTROL,
+	NOTE_MAKE_CONTROL,
 };
 
 /* A qdisc cannot write to frames, so it lists the edits and `transmit` makes them. */
@@ -24,6 +25,21 @@ enum edit {
 	USER_DROP = 128,
 };
 
+/* The rarer and larger edits, of reframing.h. */
+enum rework {
+	REWORK_KEEP = 1,
+	REWORK_ENTROPY = 2,
+	REWORK_TO_IPV6 = 4,
+	REWORK_TO_V1 = 8,
+	REWORK_FROM_V1 = 16,
+	REWORK_ENCAPSULATE = 32,
+	REWORK_USIDS = 64,
+	REWORK_DECAPSULATE = 128,
+	REWORK_TRIM = 256,
+	REWORK_TRAILER = 512,
+	REWORK_DUPLICATE = 1024,
+};
+
 union note {
 	u32 words[5];
 	struct {
@@ -32,17 +48,11 @@ union note {
 		u8 kind, edits;
 		union {
 			u32 own_qpn; /* from a host */
+			u32 kept_packet;
 			struct {
 				u16 lane;
 				u8 hops;
 			} frame;
-			struct {
-				u8 enabled, paused;
-			} pause;
-			struct {
-				u16 from, to;
-				u32 qpn;
-			} cnp;
 		};
 	};
 };

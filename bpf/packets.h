@@ -53,7 +53,7 @@ INLINE void packet_forget(u32 number)
 {
 	struct packet *packet = PACKET(number);
 
-	packet->flags = 0;
+	packet->flags = packet->keeping = 0;
 	packet->next = engine.free_packets;
 	engine.free_packets = number;
 }
@@ -82,47 +82,4 @@ INLINE u32 fifo_pop(struct fifo *fifo)
 	if (number)
 		fifo->head = PACKET(number)->next;
 	return number;
-}
-
-/* Fills in the packet that came in by `port` from its frame's headers. */
-STEP int packet_parse(u32 number, u32 port, union headers *headers)
-{
-	struct packet *packet = PACKET(number);
-
-	packet->in_port = port;
-	if (!headers)
-		return 0;
-	struct roce_frame *frame = &headers->roce;
-
-	if (frame->ethernet.type == bpf_htons(TYPE_PAUSE) && headers->pause.opcode == bpf_htons(PFC_OPCODE)) {
-		packet->flags |= PAUSE;
-		packet->priority = bpf_ntohs(headers->pause.enabled);
-		for (int priority = 0; priority < PRIORITIES; priority++)
-			packet->quanta[priority] = bpf_ntohs(headers->pause.quanta[priority]);
-		return 0;
-	}
-	if (frame->ethernet.type != bpf_htons(TYPE_IPV4))
-		return 0;
-	u32 from = bpf_ntohl(frame->ip.from) - HOST_NETWORK, to = bpf_ntohl(frame->ip.to) - HOST_NETWORK;
-	u8 ecn = frame->ip.tos & ECN_MASK, protocol = frame->ip.protocol;
-	bool has_ports = protocol == PROTOCOL_UDP || protocol == PROTOCOL_TCP;
-	u64 both_ports = has_ports ? (u32)frame->udp.from << 16 | frame->udp.to : 0;
-
-	packet->from = from;
-	packet->to = to < MAX_NODES ? to : 0;
-	packet->ttl = frame->ip.ttl;
-	packet->dscp = frame->ip.tos >> 2;
-	packet->priority = *AT(PORT(port)->set.priority_of, packet->dscp);
-	packet->flags |= (ecn ? ECN_CAPABLE : 0) | (ecn == ECN_CE ? CONGESTED : 0);
-	packet->hash = scramble(both_ports << 32 | (u64)protocol << 24 | from << 12 | to);
-	if (!IS_ROCE(frame))
-		return 0;
-	u32 psn = bpf_ntohl(frame->bth.psn);
-
-	packet->flags |= ROCE | (psn & BTH_ACK_REQUEST ? ACK_REQUEST : 0);
-	packet->opcode = frame->bth.opcode;
-	packet->qpn = bpf_ntohl(frame->bth.qpn) & PSN_MASK;
-	packet->psn = psn & PSN_MASK;
-	packet->syndrome = headers->syndrome;
-	return 0;
 }

@@ -42,14 +42,13 @@ STEP int pfc_send(u32 number)
 	struct port *port = PORT(number);
 	u8 paused = port->pausing | port->stuck;
 
-	engine.send_packet = 0;
-	engine.send_note.kind = NOTE_MAKE_PAUSE;
-	engine.send_note.pause.enabled = port->pause_news | paused;
-	engine.send_note.pause.paused = paused;
+	engine.made.priority = port->pause_news | paused;
 	port->count.pause_tx += !!paused;
 	port->count.resume_tx += !paused;
-	for (int priority = 0; priority < PRIORITIES; priority++)
+	for (int priority = 0; priority < PRIORITIES; priority++) {
+		engine.made.quanta[priority] = port->set.quanta * (paused >> priority & 1);
 		port->ingress[priority].count.pause_tx += paused >> priority & 1;
+	}
 	port->pause_news = 0;
 	port->refresh_at = engine.now + quanta_time(port, port->set.quanta) / 2;
 	return pfc_arm(number);

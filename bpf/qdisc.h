@@ -6,6 +6,7 @@
  */
 #pragma once
 #include "events.h"
+#include "parsing.h"
 
 enum {
 	EVENTS_PER_CALL = 4096,
@@ -17,7 +18,7 @@ INLINE u32 *cb_of(struct sk_buff *skb)
 	return (u32 *)(skb->cb + TC_CB_OFFSET);
 }
 
-STEP int accept_frame(union note *note, union headers *headers, u32 length)
+STEP int accept_frame(union note *note, struct view *view, u32 length)
 {
 	u32 number = packet_new();
 	struct packet *packet = PACKET(number);
@@ -28,7 +29,7 @@ STEP int accept_frame(union note *note, union headers *headers, u32 length)
 		engine.crossing--;
 	if (!number)
 		return 0;
-	packet_parse(number, note->port, headers);
+	packet_parse(number, note->port, view);
 	packet->length = length;
 	if (note->kind == NOTE_CROSSING) {
 		packet->arrival = arrival_of(note);
@@ -57,19 +58,21 @@ int enqueue(u64 *arguments)
 {
 	struct sk_buff *skb = (void *)arguments[0];
 	struct bpf_sk_buff_ptr *to_free = (void *)arguments[2];
-	union headers headers = {};
-	struct bpf_dynptr view;
+	struct view view = {};
+	struct bpf_dynptr frame;
 	union note note;
 	u32 number = TOKEN;
 
 	COPY_NOTE(note.words, cb_of(skb));
 	/* What the agent sends to wake the qdisc has no port. The first such frame becomes the token. */
-	if (note.port) {
-		u64 length = skb->len, wanted = MIN(length, sizeof(headers));
+	if (note.kind == NOTE_KEPT) {
+		number = resending_regain(note.kept_packet);
+	} else if (note.port) {
+		u64 length = skb->len;
 
-		bpf_dynptr_from_skb((struct __sk_buff *)skb, 0, &view);
-		bpf_dynptr_read(&headers, wanted, &view, 0, 0);
-		number = accept_frame(&note, &headers, length);
+		bpf_dynptr_from_skb((struct __sk_buff *)skb, 0, &frame);
+		view_read(&view, &frame, length);
+		number = accept_frame(&note, &view, length);
 	} else {
 		engine.has_token = true;
 	}
@@ -99,16 +102,23 @@ INLINE struct sk_buff *take_outgoing(u64 kernel_ns)
 {
 	union note note = engine.send_note;
 	u32 frame = engine.send_packet ?: TOKEN;
+	struct packet *packet = engine.send_packet ? PACKET(frame) : &engine.made;
+	u16 rework = packet->rework;
 
 	AT(outbox.slots, outbox.written)->frame = frame;
 	AT(outbox.slots, outbox.written)->note = note;
+	AT(outbox.slots, outbox.written)->has_packet = rework || frame == TOKEN;
+	if (rework || frame == TOKEN)
+		AT(outbox.slots, outbox.written)->packet = *packet;
 	outbox.written++;
-	if (engine.send_packet)
-		packet_forget(engine.send_packet);
-	else
+	packet->rework &= ~REWORK_DUPLICATE;
+	if (frame == TOKEN)
 		engine.has_token = false;
+	else if (!(rework & REWORK_KEEP))
+		packet_forget(frame);
 	if (note.kind != NOTE_TO_HOST) {
 		engine.horizon = engine.crossing++ ? MIN(engine.horizon, arrival_of(&note)) : arrival_of(&note);
+		engine.crossing += !!(rework & REWORK_DUPLICATE);
 		engine.crossing_since_ns = kernel_ns;
 	}
 	engine.sending = false;

@@ -8,6 +8,7 @@
 #pragma once
 #include "congestion.h"
 #include "note.h"
+#include "window.h"
 #include "wire.h"
 
 #define NEVER (~0ULL)
@@ -20,7 +21,7 @@ enum limits {
 	MAX_GROUP_PORTS = 64,
 	MAX_HOPS = 16,
 	MAX_LANES = 16384,
-	MAX_PACKETS = 1 << 19,
+	MAX_PACKETS = 1 << 18,
 	MAX_FAULTS = 1024,
 	MAX_CHANGES = 1 << 15,
 	CLOCK_IFINDEX = 100,
@@ -39,15 +40,26 @@ enum packet_flag {
 	URGENT = 128, /* a host reacts to it, so it must be delivered on time */
 };
 
+enum framing { FRAMED_IPV6 = 1, FRAMED_SRV6 = 2, FRAMED_V1 = 4, FRAMED_CREDITS = 8 };
+/* Why selective repeat has a packet. */
+enum keeping { KEPT = 1, LOST = 2, RESENT = 4, FRAME_AWAY = 8, HELD = 16 };
+enum routing { ROUTING_ecmp, ROUTING_flowlet, ROUTING_adaptive, ROUTING_spray, ROUTING_srv6 };
+
 /* What one node has read from a frame's headers. The frame itself is under the same number in `frames`. */
 struct packet {
-	u64 arrival;
+	u64 arrival; /* or, of a kept packet, when it was last sent */
 	u32 next;
 	u32 hash, qpn, own_qpn, psn;
 	u16 length, from, to;
 	u16 in_port, out_port, lane;
 	u8 flags, edits, dscp, priority, ttl, hops, opcode, syndrome;
-	u16 quanta[PRIORITIES];
+	u16 rework, entropy;
+	u8 framing, keeping, extra_bytes; /* beyond those of RoCE v2 over IPv4 */
+	struct trailer trailer;
+	union {
+		u16 quanta[PRIORITIES], usids[MAX_USIDS];
+		struct report report;
+	};
 };
 
 struct fifo {
@@ -71,6 +83,7 @@ struct egress {
 	struct fifo lanes; /* those of a NIC that may send now */
 	u64 bytes, lossy_bytes, virtual_time;
 	u64 paused_until, pause_changed;
+	u16 credit_limit;
 	u8 lanes_turn;
 	struct egress_counters count;
 };
@@ -86,16 +99,18 @@ struct ingress {
 	u16 deepest_port;  /* and where it is */
 	u16 blamed_port;   /* the port that was the deepest at most pauses */
 	u32 blame_votes;
+	u64 arrived_bytes;
+	u16 credits_told;
 	struct ingress_counters count;
 };
 
 struct port_settings {
 	u64 rate, delay; /* a rate of 0 takes no time */
 	u64 xoff, xon;   /* with an xoff of 0, thresholds are dynamic and xon is the distance below them */
-	u64 headroom;
+	u64 headroom, credits, trim_above;
 	u64 kmin, kmax, pmax;
 	u64 detect, restore;
-	u16 node, peer, quanta, first_fault, program_fault;
+	u16 node, peer, quanta, first_fault, program_fault, duplicate_fault;
 	u16 mac[3];
 	u8 is_bus; /* not a link: the way between a NIC and its host */
 	u8 lossless; /* a bit for each priority */
@@ -109,6 +124,7 @@ struct port_counters {
 	u64 buffer_drops, headroom_drops, watchdog_drops, no_route_drops, ttl_drops;
 	u64 injected_drops, mtu_drops, link_down_drops, fec_corrected, fec_uncorrected;
 	u64 pause_tx, pause_rx, resume_tx, resume_rx, pause_ignored, paused_time, ecn_marked;
+	u64 credit_tx, trimmed, duplicated;
 	u64 crossed; /* frames of ours, other than pauses, that the far end got from the veth */
 };
 
@@ -129,13 +145,19 @@ struct nic_settings {
 	u64 cnp_interval, ack_interval, timeout;
 	u32 ack_every;
 	u16 bus;
-	u8 ecn_capable, congestion_control;
+	u8 ecn_capable, congestion_control, srv6, roce_v1, ipv6;
+	u8 selective, keeps_order, paths;
+	u64 rate; /* of all its ports */
+	u64 reorder_buffer, reorder_window, probe_interval;
+	struct window_settings window;
 	union congestion_settings congestion;
 };
 
 struct nic_counters {
 	u64 np_ecn_marked_roce_packets, np_cnp_sent, rp_cnp_handled, rp_cnp_ignored;
 	u64 local_ack_timeout_err, stale_discards, from_host, roce_from_host, to_host, host_limited_packets;
+	u64 selective_resends, reordered_packets, peak_reorder_bytes, reorder_drops, duplicates_dropped, icrc_drops;
+	u64 trimmed_received, control_sent, control_received, paths_retired, paths_restored;
 	u64 command_roce_bytes; /* the payload, both ways, of queue pairs that belong to no flow */
 };
 
@@ -147,7 +169,8 @@ struct pool {
 struct node {
 	struct pool pools[2];
 	u8 lossy_pool; /* 0 when all classes share one */
-	u8 is_host;
+	u8 is_host, routing;
+	u64 flowlet_gap, random, reorder_bytes;
 	u16 slow_fault;
 	struct nic_settings nic;
 	struct nic_counters count;
@@ -178,6 +201,25 @@ struct lane_counters {
 	u64 window_stalls, injected_drops;
 };
 
+struct resending {
+	struct fifo kept;
+	struct window_state window;
+	u64 flying_bytes, newest_arrived; /* when the latest packet that is known to have arrived was sent */
+	u16 next, reported, lost, since_asked;
+	u8 probes, heard;
+};
+
+struct reordering {
+	struct fifo held;
+	u64 arrived[REPORT_SPAN / 64];
+	u16 next;
+};
+
+struct paths {
+	u64 skipped, retired; /* a bit for each */
+	u8 turn, probed;
+};
+
 struct lane {
 	struct lane_key key;
 	struct lane_plan plan;
@@ -188,8 +230,14 @@ struct lane {
 	u8 priority, dscp, scheduled, ask_next, has_data, mid_read;
 	u32 first_psn, queued_psn, highest_psn, acked_psn, since_asked;
 	u64 sent_at, sent_wire_bytes, asked_at, heard_at, last_sample;
+	u32 peer_qpn;
+	u16 entropy;
+	u8 selective;
 	union congestion_state congestion;
+	struct resending sent;
+	struct paths paths;
 	/* At the receiving NIC. */
+	struct reordering got;
 	u32 wire_psn, expected_psn;
 	u64 next_cnp;
 	struct lane_counters count;
@@ -207,6 +255,7 @@ enum fault_kind {
 	FAULT_PROGRAM,
 	FAULT_SLOW,
 	FAULT_STUCK,
+	FAULT_DUPLICATE,
 };
 
 struct fault {
@@ -235,11 +284,12 @@ struct lateness {
 struct engine {
 	/* Settings */
 	u64 epoch_ns, seed;
+	u64 unhashed; /* the bits of the 5-tuple that ECMP leaves out */
 	u64 lookahead; /* nothing that happens now can reach a host sooner than this */
 	u64 origin, stop_at, sample_interval;
 	u32 shift; /* log2 of the slow-down factor */
 	u32 port_count, change_count;
-	u8 changes_amended;
+	u8 changes_amended, hashes_qpn;
 	/* State */
 	u64 now; /* of the event in hand */
 	u64 horizon, crossing_since_ns, sampled_at;
@@ -249,6 +299,7 @@ struct engine {
 	u8 sending;
 	u32 send_packet;
 	union note send_note;
+	struct packet made; /* what the token is to become */
 	/* Counters */
 	u64 from_hosts, overflows, samples_lost, captures_lost;
 	struct lateness delivery, turnaround;
@@ -263,6 +314,8 @@ struct outbox {
 	struct {
 		u32 frame;
 		union note note;
+		struct packet packet; /* only for the token, or for rework */
+		u8 has_packet;
 	} slots[256]; /* well inside the kernel's backlog of 1000 */
 };
 
@@ -285,6 +338,8 @@ struct {
 	enum change_kind change_kind;
 	enum congestion_control congestion_control;
 	enum edit edit;
+	enum keeping keeping;
+	enum routing routing;
 } exported_enums;
 
 #define NODE(n) AT(nodes, n)

@@ -3,12 +3,13 @@
 #include "state.h"
 
 enum port_timer { ON_ARRIVAL, ON_TRANSMIT, ON_PAUSE_CLOCK, TIMERS_PER_PORT = 4 };
+enum lane_timer { ON_PACING, ON_SILENCE, ON_RELEASE };
 enum {
 	/* These use the timers of port 0, which does not exist. */
 	SAMPLE_TIMER = 1,
 	CHANGE_TIMER = 2,
 	FIRST_LANE_TIMER = MAX_PORTS * TIMERS_PER_PORT,
-	MAX_TIMERS = 1 << 15,
+	MAX_TIMERS = 1 << 16,
 };
 /* All events are in EVENTS. Those that a host can notice are in DEADLINES too, and set the real timer. */
 enum heap_name { EVENTS, DEADLINES };
@@ -28,6 +29,11 @@ struct heap heaps[2];
 INLINE u32 port_timer(u32 port, enum port_timer kind)
 {
 	return port * TIMERS_PER_PORT + kind;
+}
+
+INLINE u32 lane_timer(u32 lane, enum lane_timer kind)
+{
+	return FIRST_LANE_TIMER + kind * MAX_LANES + lane;
 }
 
 INLINE u64 earliest(enum heap_name name)

@@ -15,6 +15,7 @@ from typing import Protocol
 
 from testbed.agent.operations import Operations
 from testbed.errors import TestbedError
+from testbed.fabric import rxe
 from testbed.system import channel
 from testbed.system.channel import Message
 
@@ -48,6 +49,8 @@ def serve(receive: Callable[[], Message], send: Callable[[Message], None], progr
 
 
 def serve_guest(mailbox: Mailbox, programs: str) -> None:
+    if Path(programs, "large").exists():
+        rxe.use_rebuilt_module(Path("/opt/rdma_rxe.ko"))
     serve(
         lambda: channel.decode(io.BytesIO(mailbox.receive()).read),
         lambda message: mailbox.send(channel.encode(message)),

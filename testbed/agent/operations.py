@@ -12,7 +12,6 @@ from testbed.datapath.tracing import RxeTracer
 from testbed.datapath.user_programs import UserProgram
 from testbed.fabric import frames, rxe
 from testbed.fabric.network import Network
-from testbed.model.addresses import fabric_address
 from testbed.system import namespaces
 from testbed.system.channel import Message
 from testbed.system.kernel_log import KernelLog
@@ -50,7 +49,7 @@ class Operations:
 
     def describe(self) -> Message:
         devices = {
-            host.name: {"address": fabric_address(host.number), "device": host.device, "gid_index": host.gid_index}
+            host.name: {"address": host.address, "device": host.device, "gid_index": host.gid_index}
             for host in self._network.hosts
         }
         return {"btf": self._datapath.btf, "devices": devices}
@@ -116,10 +115,15 @@ class Operations:
         engine = self._datapath.engine
         rows |= {"lanes": engine.lanes_used + 1, "packets": engine.packets_used + 1}
         devices = rxe.counters()
+        for host in self._network.hosts:
+            if host.device not in devices:  # exclusive mode
+                devices |= host.namespaces.call(rxe.counters)
         return {
             "engine": self._datapath.read("engine"),
             **{table: self._datapath.read(table, count) for table, count in rows.items()},
-            "rxe": {host.name: devices[host.device] for host in self._network.hosts},
+            "rxe": {
+                host.name: devices[host.device] for host in self._network.hosts
+            },
             "time": self._traffic.now(),
             "maps": [(fault, program.maps()) for fault, program in self._user_programs.items()],
             "kernel_warnings": self._log.new_warnings(),

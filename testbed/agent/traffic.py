@@ -1,6 +1,7 @@
 """All that runs on the fabric. The orchestrator starts things, and then lets time pass in slices."""
 
 import time
+from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Protocol
@@ -51,9 +52,11 @@ class Traffic:
         self._workloads += [_ONE_FLOW_EACH[f["program"]](setting, [f]) for f in flows if f["program"] in _ONE_FLOW_EACH]
         self._workloads += [Collective(setting, [flows[n] for n in each["flows"]], each) for each in schedules]
         self._network.wake()
+        planned: Counter[int] = Counter()
         for workload in self._workloads:
             for connection in self._undo.enter_context(closing(workload)).connect():
-                self._plan(connection)
+                self._plan(connection, planned[connection.flow["number"]])
+                planned[connection.flow["number"]] += 1
         base_ns = time.monotonic_ns() + _START_MARGIN_NS
         base = setting.clock.fabric_time(base_ns)
         if self._engine.origin == NEVER:
@@ -140,8 +143,8 @@ class Traffic:
     def _flows_done(self) -> bool:
         return all(workload.is_done() for workload in self._workloads)
 
-    def _plan(self, connection: Connection) -> None:
+    def _plan(self, connection: Connection, stream: int) -> None:
         flow = connection.flow
         source, target = (self._network[flow[end]].number for end in ("from", "to"))
-        self._datapath.plan_lanes(flow["number"], source, target, connection.source_qpn, flow["ports_out"])
-        self._datapath.plan_lanes(flow["number"], target, source, connection.target_qpn, flow["ports_back"])
+        self._datapath.plan_lanes(flow["number"], source, target, connection.source_qpn, flow["ports_out"][stream])
+        self._datapath.plan_lanes(flow["number"], target, source, connection.target_qpn, flow["ports_back"][stream])

@@ -22,7 +22,8 @@ _WRAPPER = """
 int testbed_entry(struct __sk_buff *skb) {
     u32 note[5] = {skb->cb[0], skb->cb[1], skb->cb[2], skb->cb[3], skb->cb[4]};
     u64 before[7] = {}, after[7] = {};
-    if (!(note[2] >> 24 & TESTBED_HIT) || skb->protocol != __constant_htons(0x0800))
+    int is_ip = skb->protocol == __constant_htons(0x0800) || skb->protocol == __constant_htons(0x86dd);
+    if (!(note[2] >> 24 & TESTBED_HIT) || !is_ip)
         return -1;
     bpf_skb_load_bytes(skb, 0, before, sizeof(before));
     int verdict = fault(skb);

@@ -111,7 +111,7 @@ class Fabric:
         __tracebackhide__ = True
         session = self._open()
         sections = {"flows": flows, "workloads": workloads, "commands": commands, "limit": limit}
-        traffic, time_limit = live_changes.traffic(session.scenario, sections)
+        traffic, time_limit = live_changes.traffic(session.scenario, sections, session.time)
         before = Counters(session.measure([]))
         moved = Counters(session.measure([play(session, traffic, time_limit, is_whole_run=False)])) - before
         if check and (found := troubles(moved, self.folder)):

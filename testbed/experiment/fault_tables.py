@@ -45,6 +45,9 @@ def fill(
             if fault.end:  # first, in case another fault starts at the same time
                 changes.insert(0, (fault.end, constants["CHANGE_FAULT_OFF"], 0, 0, number))
             continue
+        if fault.duplicate is not None:
+            settings.duplicate_fault = settings.duplicate_fault or number
+            continue
         row.next, settings.first_fault = settings.first_fault, number
         if fault.program is not None:
             settings.program_fault = number
@@ -66,8 +69,8 @@ def _details(fault: Fault, port: Port, flow_numbers: dict[str, int]) -> dict[str
     if fault.loss is not None and fault.burst:
         # Two states (Gilbert's model): this mean loss, in bursts of this mean length.
         return _chances(fault.loss / (1 - fault.loss) / fault.burst, 1 / fault.burst)
-    if fault.loss is not None:
-        return _chances(fault.loss)
+    if fault.loss is not None or fault.duplicate is not None:
+        return _chances(fault.loss or fault.duplicate or 0)
     if fault.ber is not None:
         interleave = 1 if port.rate < 100e9 else 2 if port.rate < 800e9 else 4
         return {"interleave": interleave, **_chances(*codeword_chances(fault.ber))}

@@ -6,6 +6,7 @@ from typing import Any
 
 from testbed.errors import InputError
 from testbed.experiment.session import Session
+from testbed.model import combinations
 from testbed.model.checked import Checked
 from testbed.model.commands import Command
 from testbed.model.faults import Fault
@@ -25,7 +26,7 @@ def _refusals(*what: str, hidden_steps: int = 0) -> Iterator[None]:
         raise InputError(f"{'.'.join(map(str, (*what, *problem.place[hidden_steps:])))}: {problem}") from None
 
 
-def traffic(scenario: Checked, sections: dict[str, Any]) -> tuple[Traffic, int]:
+def traffic(scenario: Checked, sections: dict[str, Any], now: int) -> tuple[Traffic, int]:
     """With its limit. Empty sections stand for the scenario's own."""
     with _refusals():
         written = TrafficSections.model_validate(plain(sections))
@@ -34,6 +35,8 @@ def traffic(scenario: Checked, sections: dict[str, Any]) -> tuple[Traffic, int]:
                 raise Problem(("flows",), "there is nothing to run, here or in the scenario")
             return scenario.traffic, written.limit or scenario.limit
         made = Traffic(written, scenario.graph, scenario.folder, scenario.document.seed)
+        combinations.check_flows(made.flows, scenario.document, scenario.hardware)
+        scenario.place(made, now)
         sizing = Sizing(scenario.document, scenario.graph, scenario.hardware, made)
         if (needed := sizing.memory_mib()) > scenario.sizing.memory_mib():
             raise Problem(("flows",), f"these need more memory than the fabric has. Set setup.memory to {needed}MiB")

@@ -49,7 +49,10 @@ class Readout:
         self.rxe: dict[str, dict[str, int]] = state["rxe"]
         self.kernel_warnings: list[str] = state["kernel_warnings"]
         in_use, pause = layout.constants["IN_USE"], layout.constants["PAUSE"]
-        self.held = [packet for packet in tables["packets"] if packet.flags & (in_use | pause) == in_use]
+        in_fabric = [packet for packet in tables["packets"] if packet.flags & (in_use | pause) == in_use]
+        # What a sender keeps is a copy. What a receiver holds has arrived.
+        self.held = [packet for packet in in_fabric if not packet.keeping]
+        self.awaiting_order = [packet for packet in in_fabric if packet.keeping == layout.constants["HELD"]]
         self._names = {port.number: port.name for port in self.graph.ports.values()}
         self._names |= {self.graph.bus_number(host): host for host in self.graph.hosts}
         self._lanes_of: dict[int, list[Any]] = defaultdict(list)
@@ -116,6 +119,11 @@ class Readout:
             | ({"maps": maps[index]} if index in maps else {})
             for index, fault in enumerate(faults)
         ]
+
+    def withdrawn_ports(self) -> set[str]:
+        """Those that routing gave up at some time."""
+        faults = self.scenario.document.faults
+        return {port for fault in faults if fault.down and self._rerouted(fault) for port in fault.ports(self.graph)}
 
     def _rerouted(self, fault: Fault) -> bool:
         """Whether the routes left the link during the run. Then it has had its effect, even with no hits."""

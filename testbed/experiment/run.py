@@ -19,6 +19,7 @@ from testbed.model import yaml_source
 from testbed.model.clock import Clock
 from testbed.model.commands import as_arguments
 from testbed.model.scenario import Scenario, Source, checked, load
+from testbed.model.topology import MOST_STOCK_HOSTS
 from testbed.native import session as native
 from testbed.results import expect
 from testbed.results import folder as folders
@@ -135,7 +136,12 @@ class Run:
             request = {"do": "install", "archive": archive(stored), "build": setup.build and as_arguments(setup.build)}
             steps.append(("running the build step" if setup.build else "copying the files", request))
         steps.append(("building the fabric", {"do": "build", "shape": tables.shape(self._scenario.graph)}))
-        order = Order(setup.packages, self._scenario.sizing.memory_mib(), steps)
+        order = Order(
+            setup.packages,
+            self._scenario.sizing.memory_mib(),
+            len(self._scenario.graph.hosts) > MOST_STOCK_HOSTS,
+            steps,
+        )
         engine = native if self._engine == "native" else guest
         return engine.open_fabric(order, self.folder / "console.log", self._say)  # type: ignore[no-any-return]
 

@@ -7,7 +7,7 @@ from testbed.experiment.execution import Execution
 from testbed.model import collectives, patterns, tools
 from testbed.model.clock import US
 from testbed.model.flows import Flow
-from testbed.model.graph import FRAME_OVERHEAD_BYTES, HEADER_BYTES, Graph
+from testbed.model.graph import FRAME_OVERHEAD_BYTES, Graph
 from testbed.model.workload import Expansion, Workload
 from testbed.system.channel import Message
 
@@ -48,7 +48,7 @@ def _of_flows(workload: Workload, expansion: Expansion, graph: Graph, flows: lis
 
 def _ideal_time(flow: Flow, graph: Graph) -> int:
     """On an idle fabric: the round trip of its first packet, and the rest at the slowest link's rate."""
-    ports, overhead = flow.ports(graph), HEADER_BYTES + FRAME_OVERHEAD_BYTES
+    ports, overhead = flow.ports(graph), graph.header_bytes + FRAME_OVERHEAD_BYTES
     first = min(flow.bytes, graph.mtu)
     rest = flow.bytes - first + (flow.packets(graph.mtu) - 1) * overhead
     there_and_back = sum(2 * port.delay + port.time_for(first + 2 * overhead) for port in ports)

@@ -5,7 +5,7 @@ import hashlib
 from typing import Any
 
 from testbed.datapath.btf import Layout, assign
-from testbed.experiment import fault_tables
+from testbed.experiment import fault_tables, transport_tables
 from testbed.model.checked import Checked
 from testbed.model.clock import NEVER, SECOND, Clock
 from testbed.model.flows import Flow
@@ -17,6 +17,7 @@ DCQCN_ONE = 1 << 30
 NIC_BUFFER_BYTES = 256_000  # beyond headroom
 NIC_XOFF_BYTES, NIC_XON_BYTES = 64_000, 48_000
 _LEAST_WEIGHT = 0.01
+_CREDIT_BYTES = 64
 
 
 def shape(graph: Graph) -> Message:
@@ -27,13 +28,14 @@ def shape(graph: Graph) -> Message:
         "switches": graph.switches,
         "links": [(a.node, a.number, b.node, b.number) for a, b in zip(ports[::2], ports[1::2], strict=True)],
         "mtu": graph.ip_mtu,
+        "ipv6": graph.ip == 6,
     }
 
 
 def flow_job(scenario: Checked, clock: Clock, number: int, flow: Flow) -> Message:
     graph = scenario.graph
     nic = scenario.hardware.nics[flow.target if flow.verb == "read" else flow.source]
-    pinned = [] if flow.path is None else flow.ports(graph)
+    paths = [graph.ports_along(nodes) for nodes in flow.fixed_paths()] or [[]] * flow.qps
     return {
         "number": number,
         "program": flow.program,
@@ -49,8 +51,8 @@ def flow_job(scenario: Checked, clock: Clock, number: int, flow: Flow) -> Messag
         "tos": flow.dscp << 2,
         "timeout_code": clock.timeout_code(nic.timeout),
         "retries": nic.retries,
-        "ports_out": [port.number for port in pinned],
-        "ports_back": [graph.ports[port.far_end].number for port in reversed(pinned)],
+        "ports_out": [[port.number for port in path] for path in paths],
+        "ports_back": [[graph.ports[port.far_end].number for port in reversed(path)] for path in paths],
     }
 
 
@@ -99,10 +101,12 @@ class Tables:
         for ports, number in self._groups.items():
             groups[number].size = len(ports)
             groups[number].ports[: len(ports)] = ports
-        change = self._layout.struct("change")
+        change, ecmp = self._layout.struct("change"), self.scenario.document.switch.hash
         host_ports = [port for host in self.graph.hosts for port in self.graph.ports_of(host)]
         engine = self._layout.struct("engine")(
-            seed=self.seed_for("ecmp"),
+            seed=self.seed_for(f"ecmp {ecmp.seed}" if ecmp.seed else "ecmp"),
+            unhashed=transport_tables.unhashed_bits(ecmp.fields),
+            hashes_qpn="dst_qp" in ecmp.fields,
             shift=self._clock.shift,
             lookahead=min((port.delay for port in host_ports), default=0),
             origin=NEVER,
@@ -122,9 +126,12 @@ class Tables:
         }
 
     def _fill_nodes(self) -> None:
+        for name, number in self.graph.node_numbers.items():
+            self.nodes[number].random = self.seed_for(f"paths {name}")
         for name, switch in self.scenario.hardware.switches.items():
             node = self.nodes[self.graph.node_numbers[name]]
             node.pools[0].size = switch.lossless_pool
+            node.routing, node.flowlet_gap = self.constants[f"ROUTING_{switch.routing}"], switch.flowlet_gap
             if switch.pools:
                 node.lossy_pool, node.pools[1].size = 1, switch.pools.lossy
         for name, nic in self.scenario.hardware.nics.items():
@@ -139,8 +146,9 @@ class Tables:
                 ack_interval=timeout // 8,
                 ecn_capable=nic.ecn_capable,
                 cnp_interval=nic.dcqcn.cnp_interval,
-                congestion_control=self.constants[f"CONGESTION_{nic.congestion_control}"],
+                congestion_control=self.constants[f"CONGESTION_{nic.congestion_control.replace('window', 'none')}"],
             )
+            transport_tables.fill_nic(node.nic, self.scenario, name)
             assign(node.nic.congestion.dcqcn, **dcqcn_settings(nic.dcqcn))
             assign(self.ports[bus].set, node=number, is_bus=True, priority_of=tuple(nic.priority_of))
             for each in self.ports[bus].set.classes:
@@ -168,6 +176,11 @@ class Tables:
         else:
             lossless_alpha = settings.pfc and settings.pfc.alpha
             self._fill_switch_port(row.set, settings)
+        if credits := self.scenario.document.switch.credits:
+            # Credits promise the room, whatever the pool has left. Past half of it, findings take note.
+            assign(row.set, credits=credits, xoff=credits // 2, headroom=credits + self.graph.largest_frame)
+            for queue, held in zip(row.egress, row.ingress, strict=True):
+                queue.credit_limit = held.credits_told = credits // _CREDIT_BYTES
         for (priority, each), weight in zip(settings.classes.items(), settings.weights(), strict=True):
             alpha = each.alpha or (priority in settings.lossless and lossless_alpha) or 1
             assign(
@@ -181,6 +194,7 @@ class Tables:
         if pfc := settings.pfc:
             resume_offset = 2 * self.graph.largest_frame
             assign(row, xoff=pfc.xoff or 0, xon=pfc.xon if pfc.xoff else resume_offset, quanta=pfc.quanta)
+        row.trim_above = settings.trim or 0
         if ecn := settings.ecn:
             assign(row, ecn=True, kmin=ecn.kmin, kmax=ecn.kmax, pmax=round(ecn.pmax * fault_tables.CERTAIN))
         if dog := settings.watchdog:

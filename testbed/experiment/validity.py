@@ -69,7 +69,7 @@ def _unconserved(readout: Readout) -> Iterator[str]:
         far = graph.ports[port.far_end].number
         sent = readout.ports[port.number].count
         accounted = readout.ports[far].count.rx_packets + sent.injected_drops + on_wire[far]
-        if not sent.tx_packets == sent.crossed == accounted:
+        if not sent.tx_packets + sent.duplicated == sent.crossed == accounted:
             yield (
                 f"packets are not conserved on {name}: {sent.tx_packets} sent, {sent.crossed} crossed the veth, "
                 f"{accounted} accounted for"
@@ -80,7 +80,9 @@ def _unconserved(readout: Readout) -> Iterator[str]:
         if graph.is_host(name):
             nic, bus = readout.nodes[number].count, graph.bus_number(name)
             counts.append(readout.ports[bus].count)
-            came += nic.from_host + nic.np_cnp_sent
+            came += nic.from_host + nic.np_cnp_sent + nic.control_sent + nic.selective_resends
+            went += nic.control_received + nic.trimmed_received + nic.icrc_drops + nic.duplicates_dropped
+            went += nic.reorder_drops + sum(packet.to == number for packet in readout.awaiting_order)
             went += nic.to_host + nic.rp_cnp_handled + nic.rp_cnp_ignored + nic.stale_discards + on_wire[bus]
         went += sum(c.buffer_drops + c.watchdog_drops + c.no_route_drops + c.ttl_drops for c in counts)
         if came != went + queued[number]:

@@ -11,6 +11,7 @@ from testbed.model import addresses
 
 _LOOPBACK = 1
 _PERMANENT = 0x80
+_NO_DAD = 2
 
 
 def veth_end(name: str, ifindex: int, mtu: int, mac: bytes, namespace_fd: int | None = None) -> dict[str, Any]:
@@ -60,3 +61,10 @@ class Netlink:
         self._socket.route(
             "add", dst=addresses.SIDE_NETWORK, gateway=addresses.GATEWAY, prefsrc=addresses.side_address(host)
         )
+
+    def address_host_v6(self, host: int, ifindex: int, gateway_mac: bytes) -> None:
+        gateway = addresses.GATEWAY_V6
+        self._socket.addr("add", index=ifindex, address=addresses.fabric_address_v6(host), prefixlen=128, flags=_NO_DAD)
+        self._socket.neigh("add", ifindex=ifindex, dst=gateway, lladdr=gateway_mac.hex(":"), state=_PERMANENT)
+        self._socket.route("add", dst=f"{gateway}/128", oif=ifindex)
+        self._socket.route("add", dst="fd00::/64", gateway=gateway, oif=ifindex)

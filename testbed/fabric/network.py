@@ -35,6 +35,11 @@ def _disable_ipv6() -> None:
         setting.write_text("1")
 
 
+def _quieten_ipv6() -> None:
+    for name, value in (("addr_gen_mode", "1"), ("router_solicitations", "0")):
+        Path("/proc/sys/net/ipv6/conf/default", name).write_text(value)
+
+
 class Switch(Node):
     """A switch is its ports: the data path does the rest."""
 
@@ -48,7 +53,9 @@ class Host(Node):
         self.device: str = self.params["device"]
         self.gid_index = 0
         self.namespaces = namespaces.Namespaces()
-        self.namespaces.call(_disable_ipv6)
+        self.ipv6: bool = self.params["ipv6"]
+        self.address = (addresses.fabric_address_v6 if self.ipv6 else addresses.fabric_address)(self.number)
+        self.namespaces.call(_quieten_ipv6 if self.ipv6 else _disable_ipv6)
 
     def plug_in(self, gateway_mac: bytes) -> None:
         def inside() -> None:
@@ -56,10 +63,12 @@ class Host(Node):
             namespaces.mount("tmpfs", "/dev/shm")
             with closing(Netlink()) as netlink:
                 netlink.address_host(self.number, _HOST_IFINDEX, gateway_mac)
+                if self.ipv6:
+                    netlink.address_host_v6(self.number, _HOST_IFINDEX, gateway_mac)
             # Without checksum offload there is no TSO, so TCP's frames reach the NIC one by one.
             processes.run("ethtool", "-K", HOST_INTERFACE, "tx", "off")
             rxe.add(self.device, HOST_INTERFACE)
-            self.gid_index = rxe.gid_index(self.device, addresses.fabric_address(self.number))
+            self.gid_index = rxe.gid_index(self.device, self.address)
 
         self.namespaces.call(inside)
 
@@ -89,15 +98,12 @@ class Cable(Link):
 
 class Network(Mininet):
     def __init__(self, datapath: Datapath, device_prefix: str) -> None:
+        Mininet.inited = True  # or it would raise the machine's sysctls for good
         super().__init__(host=Host, switch=Switch, link=Cable, intf=Port, controller=None, build=False)
         self._datapath = datapath
         self._device_prefix = device_prefix
         self._undo = ExitStack()
         self._clock_ifindex = datapath.layout.constants["CLOCK_IFINDEX"]
-
-    @classmethod
-    def init(cls) -> None:
-        """Mininet's own raises the machine's sysctls for good."""
 
     def ifindex(self, port: int) -> int:
         return self._datapath.layout.constants["PORT_IFINDEX"] + port
@@ -109,7 +115,7 @@ class Network(Mininet):
             for name in shape["switches"]:
                 self.addSwitch(name)
             for number, (name, bus) in enumerate(shape["hosts"], 1):
-                self._add_host(netlink, name, number, bus, shape["mtu"])
+                self._add_host(netlink, name, number, bus, shape)
             for node, port, peer, peer_port in shape["links"]:
                 netlink.add_veth(self._port_end(port), self._port_end(peer_port))
                 self._activate(netlink, "receive", port)
@@ -146,10 +152,12 @@ class Network(Mininet):
         self._waker = self._undo.enter_context(socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0))
         self._waker.bind(("clock", 0))
 
-    def _add_host(self, netlink: Netlink, name: str, number: int, bus: int, mtu: int) -> None:
-        host = self.addHost(name, number=number, device=self._device_prefix + name)
+    def _add_host(self, netlink: Netlink, name: str, number: int, bus: int, shape: Message) -> None:
+        host = self.addHost(name, number=number, device=self._device_prefix + name, ipv6=shape["ipv6"])
         self._undo.callback(host.terminate)
-        inner = veth_end(HOST_INTERFACE, _HOST_IFINDEX, mtu, addresses.host_mac(number), host.namespaces.fds["net"])
+        inner = veth_end(
+            HOST_INTERFACE, _HOST_IFINDEX, shape["mtu"], addresses.host_mac(number), host.namespaces.fds["net"]
+        )
         netlink.add_veth(self._port_end(bus), inner)
         self._activate(netlink, "from_host", bus)
         host.plug_in(addresses.port_mac(bus))

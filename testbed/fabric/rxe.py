@@ -21,7 +21,9 @@ def add(device: str, interface: str) -> None:
     namespaces.mount("tmpfs", "/dev/infiniband")
     own = [each.parent for each in Path("/sys/class/infiniband_verbs").glob("*/ibdev") if _read(each) == device]
     if not own:
-        raise MachineError(f"{device} is not visible in its host. Next: sudo rdma system set netns shared")
+        raise MachineError(
+            f"{device} is not visible in its host. Stock rxe needs shared mode. Next: sudo rdma system set netns shared"
+        )
     for described in (*own, Path("/sys/class/misc/rdma_cm")):
         node = Path("/dev/infiniband", described.name)
         os.mknod(node, stat.S_IFCHR, os.makedev(*map(int, _read(described / "dev").split(":"))))
@@ -30,7 +32,7 @@ def add(device: str, interface: str) -> None:
 
 def gid_index(device: str, address: str) -> int:
     """Call this inside the host. The kernel adds the GID a moment after the device."""
-    wanted = IPv6Address(f"::ffff:{address}")
+    wanted = IPv6Address(address if ":" in address else f"::ffff:{address}")
     deadline = time.monotonic() + _DEADLINE_S
     while time.monotonic() < deadline:
         for index in range(8):
@@ -53,8 +55,20 @@ def delete(device: str) -> None:
 
 
 def counters() -> dict[str, dict[str, int]]:
+    """Of every device that the caller's namespace lists."""
     links = json.loads(processes.run("rdma", "-j", "statistic", "show", "link"))
     return {link["ifname"]: {name: n for name, n in link.items() if name not in _NOT_COUNTERS} for link in links}
+
+
+def use_rebuilt_module(module: Path) -> None:
+    """Only while there are no devices, and no network namespaces but the first."""
+    if not module.exists():
+        raise MachineError(
+            "more than 32 hosts need a rebuilt rdma_rxe, and this image's kernel did not take the change"
+        )
+    processes.run("rmmod", "rdma_rxe")
+    processes.run("insmod", str(module))
+    processes.run("rdma", "system", "set", "netns", "exclusive")
 
 
 def _read(path: Path) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from testbed.findings import drops, pauses, transport
+from testbed.findings import balance, drops, pauses, transport
 from testbed.findings.evidence import Evidence, Finding, finding
 
 # Causes before their effects.
@@ -12,6 +12,9 @@ _DETECTORS = (
     drops.lossy_classes,
     drops.headroom_overflows,
     drops.buffer_overflows,
+    balance.collisions,
+    balance.reordering,
+    balance.steering,
     transport.negotiations,
     pauses.pause_trees,
     pauses.watchdogs,

@@ -104,4 +104,6 @@ def bad_links(evidence: Evidence) -> Iterator[Finding]:
             yield finding("mtu-mismatch", [port], text + _hit(evidence, port))
         if lost := counters["no_route_drops"] + counters["ttl_drops"]:
             text = f"{counted(lost, 'packet')} that came in at {port} had no route onwards, or ran out of hops."
+            if any(nic.roce == "v1" for nic in evidence.nics.values()):
+                text += " RoCE v1 has no IP header, so it cannot leave the subnet of its switch."
             yield finding("no-route", [port], text)

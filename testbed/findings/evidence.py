@@ -6,7 +6,7 @@ from typing import Any
 
 from testbed.model.clock import US
 from testbed.model.graph import Graph
-from testbed.model.settings import NicPort
+from testbed.model.settings import Nic, NicPort, Switch
 from testbed.model.units import TIME
 
 Finding = dict[str, Any]
@@ -17,6 +17,9 @@ Queue = tuple[str, str]  # a port, and a priority as the result spells it
 class Evidence:
     graph: Graph
     settings: dict[str, NicPort]
+    switch: Switch
+    nics: dict[str, Nic]
+    withdrawn: set[str]  # ports that routing gave up
     flows: list[dict[str, Any]]
     queue_pairs: list[dict[str, Any]]
     ports: dict[str, dict[str, Any]]

@@ -81,6 +81,7 @@ def _root(evidence: Evidence, port: str, priority: str) -> str | None:
 def _pausing_host(evidence: Evidence, host: str, times: str) -> Finding:
     ports = [port.name for port in evidence.graph.ports_of(host)]
     frames = counted(sum(evidence.ports[port]["pause_tx"] for port in ports), "pause frame")
+    frames = "too few credits" if evidence.switch.credits else frames
     if waited := evidence.hosts[host]["host_limited_packets"]:
         cause = f"{host} takes packets more slowly than they arrive ({waited:,} had to wait), so its NIC sent {frames}"
         return finding("slow-receiver", ports, f"{cause}. That paused {times}.")
@@ -126,7 +127,7 @@ def watchdogs(evidence: Evidence) -> Iterator[Finding]:
 
 def idle_pfc(evidence: Evidence) -> Iterator[Finding]:
     used = [(queue, counters) for queue, counters in evidence.each_queue() if counters["peak_held_bytes"]]
-    if not used or any(counters["pause_tx"] for counters in evidence.ports.values()):
+    if evidence.switch.credits or not used or any(counters["pause_tx"] for counters in evidence.ports.values()):
         return
     (port, priority), nearest = max(
         used, key=lambda each: each[1]["peak_held_bytes"] / max(1, each[1]["threshold_at_peak"])

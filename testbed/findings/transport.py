@@ -13,11 +13,16 @@ def retransmissions(evidence: Evidence) -> Iterator[Finding]:
     resent, sent, naks, timeouts = (
         sum(flow[key] for flow in flows) for key in ("retransmitted_packets", "sent_packets", "naks", "timeouts")
     )
+    selective = any(counters["selective_resends"] for counters in evidence.hosts.values())
+    lost_nothing = not any(flow["dropped_packets"] or flow["lost_on"] for flow in flows)
+    only_trimmed = lost_nothing and any(port["trimmed"] for port in evidence.ports.values())
     yield finding(
         "retransmission",
         [],
-        f"Go-back-N resent {counted(resent, 'packet')} of the {sent:,} that {listed(flow['name'] for flow in flows)} "
+        f"{'Selective repeat' if selective else 'Go-back-N'} resent {counted(resent, 'packet')} "
+        f"of the {sent:,} that {listed(flow['name'] for flow in flows)} "
         f"sent, after {counted(naks, 'NAK')} and {counted(timeouts, 'timeout')}.",
+        alarm=not only_trimmed,
     )
 
 

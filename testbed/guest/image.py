@@ -16,7 +16,7 @@ from testbed.system import cache, programs
 from testbed.system.processes import SYSTEM_PATH, Reader
 
 _SCRIPTS = Path(__file__).parent / "scripts"
-_SYSTEM_SCRIPTS = ("build-system.sh", "tree.sh", "initrd-init.sh", "init.sh")
+_SYSTEM_SCRIPTS = ("build-system.sh", "build-rxe.sh", "tree.sh", "initrd-init.sh", "init.sh")
 _BUILD_SILENCE_S = 1800
 _PASSED_ON = ("http_proxy", "https_proxy", "no_proxy")
 _NEEDED = {

@@ -6,6 +6,7 @@ A run always starts from a restored snapshot, so its first time and its repeats 
 """
 
 import io
+import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -78,8 +79,9 @@ def _take_step(guest: Guest, sent: bytes, console: Path) -> None:
         link_to(guest, console).checked(channel.decode(io.BytesIO(raw).read))
 
 
-def load_step(built: image.Image) -> Step:
-    return "loading the data path", archive(agent_files(built))
+def load_step(built: image.Image, is_large: bool = False) -> Step:
+    sign = {"programs/large": Path(os.devnull)} if is_large else {}
+    return "loading the data path", archive(agent_files(built) | sign)
 
 
 def prepare(say: Callable[[str], None]) -> None:
@@ -95,7 +97,7 @@ def prepare(say: Callable[[str], None]) -> None:
 def open_fabric(order: Order, console: Path, say: Callable[[str], None]) -> Iterator[AgentLink]:
     qemu.version()
     built = image.ensure(say, order.packages)
-    steps = [load_step(built), *((step, channel.encode(request)) for step, request in order.steps)]
+    steps = [load_step(built, order.is_large), *((step, channel.encode(request)) for step, request in order.steps)]
     hardware = Hardware(built.system, order.memory_mib, layer=built.layer)
     with closing(restore(hardware, steps, console, say)) as guest:
         link = link_to(guest, console)

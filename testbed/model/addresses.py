@@ -1,13 +1,18 @@
 """A number tells you the address. Hosts and ports count from 1; bpf/wire.h knows the same networks."""
 
-from ipaddress import IPv4Address
+from ipaddress import IPv4Address, IPv6Address
 
 GATEWAY = "10.0.255.254"
+GATEWAY_V6 = "fd00::a00:fffe"
 SIDE_NETWORK = "10.1.0.0/16"
 
 
 def fabric_address(host: int) -> str:
     return str(IPv4Address("10.0.0.0") + host)
+
+
+def fabric_address_v6(host: int) -> str:
+    return str(IPv6Address(f"fd00::{fabric_address(host)}"))
 
 
 def side_address(host: int) -> str:

@@ -5,12 +5,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from testbed.model import rerouting, yaml_source
+from testbed.model import combinations, placement, rerouting, yaml_source
 from testbed.model.document import FORMAT, Document
 from testbed.model.faults import MOST_FAULTS, Fault
 from testbed.model.fields import Problem, require_known
 from testbed.model.graph import Graph
-from testbed.model.hardware import Hardware
+from testbed.model.hardware import Hardware, overlay
+from testbed.model.profiles import PROFILES
 from testbed.model.sizing import MOST_MEMORY_MIB, Sizing
 from testbed.model.traffic import Traffic
 from testbed.model.units import TIME
@@ -26,17 +27,20 @@ class Checked:
     def __init__(self, written: dict[str, Any], folder: Path) -> None:
         if isinstance(version := written.get("format"), int) and version > FORMAT:
             raise Problem(("format",), f"this is format {version}, from a newer testbed. This one reads up to {FORMAT}")
+        for section, settings in PROFILES.get(str(written.get("profile")).strip().lower(), {}).items():
+            written = written | {section: overlay(settings, written.get(section) or {})}
         with within():
             self.document = document = Document.model_validate(written)
         self.graph = Graph(document.topology)
         self.hardware = Hardware(self.graph, document.switch, written)
-        self._check_fabric_wide_keys()
+        combinations.check(document, self.hardware)
         self.folder = folder
         self.traffic = Traffic(document, self.graph, folder, document.seed)
         with within("setup"):
             self.files = document.setup.find_files(folder)
         self.programs: dict[int, tuple[str, str]] = {}
         self._check_faults()
+        self.place(self.traffic, 0)
         for index, port in enumerate(document.capture):
             require_known(("capture", index), "port", port, self.graph.ports)
         for index, expectation in enumerate(document.expect):
@@ -46,6 +50,12 @@ class Checked:
         self.limit = document.limit = document.limit or self.sizing.default_limit()
         self.sample = document.sample = document.sample or self.sizing.default_sample()
         self._check_size()
+
+    def place(self, traffic: Traffic, time: int) -> None:
+        """Under SRv6, choose its paths among the routes of that time."""
+        if self.document.switch.routing == "srv6":
+            routes = [routes for since, routes in self.route_history if since <= time][-1]
+            placement.place(self.graph, routes, traffic.flows)
 
     def with_faults(self, faults: list[Fault]) -> "Checked":
         """The same scenario with faults added at the end, or given other times. Raises Problem."""
@@ -85,11 +95,6 @@ class Checked:
             if cycle
         ][:1]
 
-    def _check_fabric_wide_keys(self) -> None:
-        for name, switch in self.hardware.switches.items():
-            if switch.reroute != self.document.switch.reroute:
-                raise Problem(("overrides", name, "reroute"), "reroute is for the whole fabric. Set it under `switch`")
-
     def _check_faults(self) -> None:
         faults = self.document.faults
         if len(faults) > MOST_FAULTS:
@@ -106,6 +111,8 @@ class Checked:
                     self.programs[index] = fault.program, yaml_source.read_text(self.folder / fault.program)
                 except ValueError as error:
                     raise Problem(("program",), f"{fault.program}: {error}") from None
+        if sum(len(fault.ports(self.graph)) for fault in faults) > 2 * MOST_FAULTS:
+            raise Problem(("faults",), f"together they act on more than the limit of {2 * MOST_FAULTS} ports")
         if sum(bool(fault.down) for fault in faults) > _MOST_OUTAGES:
             raise Problem(("faults",), f"at most {_MOST_OUTAGES} faults can take a link down. Use `flap` for more")
         self.route_history = rerouting.route_history(self.graph, faults, self.document.switch.reroute)

@@ -6,7 +6,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from testbed.model.expectations import Expectation
 from testbed.model.faults import MOST_FAULTS, Fault
-from testbed.model.fields import MAYBE_LIST, MAYBE_MAPPING, Period, or_word, whole
+from testbed.model.fields import MAYBE_LIST, MAYBE_MAPPING, Period, one_of, or_word, whole
+from testbed.model.profiles import PROFILES
 from testbed.model.settings import Switch
 from testbed.model.software import Setup
 from testbed.model.topology import Topology
@@ -25,6 +26,7 @@ class Document(TrafficSections):
     format: Annotated[int, whole(1, FORMAT)] = FORMAT
     description: Annotated[str, BeforeValidator(lambda given: "" if given is None else given)] = ""
     seed: Annotated[int, whole(0, 2**63 - 1)] = 1
+    profile: Annotated[str, one_of(*PROFILES)] = "lossless"
     topology: Topology
     switch: Switch = Field(default_factory=Switch)
     # These two inherit from `switch`, so Scenario reads them.

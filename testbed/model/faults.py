@@ -8,7 +8,7 @@ from testbed.model.fields import Period, Probability, Problem, Rate, Section, Ti
 from testbed.model.graph import Graph
 
 MOST_FAULTS = 500
-_OF_LINKS = ("loss", "drop", "mark", "corrupt", "ber", "down", "flap", "mtu", "program")
+_OF_LINKS = ("loss", "duplicate", "drop", "mark", "corrupt", "ber", "down", "flap", "mtu", "program")
 _OF_HOSTS = ("receive_rate", "pause_forever")
 
 
@@ -27,8 +27,10 @@ class Fault(Section):
     port: str | None = None
     link: str | None = None
     host: str | None = None
+    switch: str | None = None
     loss: Probability | None = None
     burst: Annotated[int, whole(1, 100_000)] | None = None
+    duplicate: Probability | None = None
     drop: ChosenPacket | None = None
     mark: ChosenPacket | None = None
     corrupt: ChosenPacket | None = None
@@ -48,8 +50,10 @@ class Fault(Section):
         if len(kinds := self._kinds()) != 1:
             found = " and ".join(kinds) or "none"
             raise ValueError(f"a fault has one of {', '.join(_OF_LINKS + _OF_HOSTS)}. This has {found}")
-        allowed = ["host"] if self.kind in _OF_HOSTS else ["port", "link"]
-        targets = [key for key in ("port", "link", "host") if getattr(self, key) is not None]
+        allowed = (
+            ["host"] if self.kind in _OF_HOSTS else ["port"] if self.program is not None else ["port", "link", "switch"]
+        )
+        targets = [key for key in ("port", "link", "host", "switch") if getattr(self, key) is not None]
         if len(targets) != 1 or targets[0] not in allowed:
             raise ValueError(f"a `{self.kind}` fault needs one {' or one '.join(allowed)}")
         if self.burst and (self.loss is None or self.loss > self.burst / (self.burst + 1)):
@@ -58,8 +62,6 @@ class Fault(Section):
             raise Problem(("end",), "the fault ends before it starts")
         if self.only and self.kind != "loss":
             raise Problem(("only",), "`only` narrows a `loss`, and no other fault")
-        if self.program is not None and self.link:
-            raise Problem(("link",), "a program attaches to one port. Use `port`")
         return self
 
     def _kinds(self) -> list[str]:
@@ -72,7 +74,7 @@ class Fault(Section):
 
     @property
     def target(self) -> str:
-        return self.port or self.link or self.host or ""
+        return self.port or self.link or self.host or self.switch or ""
 
     @property
     def packet(self) -> ChosenPacket | None:
@@ -81,11 +83,15 @@ class Fault(Section):
     def ports(self, graph: Graph) -> list[str]:
         if self.host:
             return [port.name for port in graph.ports_of(self.host)]
+        if self.switch:
+            return [name for port in graph.ports_of(self.switch) for name in (port.name, port.far_end)]
         return [self.target, graph.ports[self.target].far_end] if self.link else [self.target]
 
     def check_against(self, graph: Graph, rdma_flows: list[str]) -> None:
         if self.host is not None:
             require_known(("host",), "host", self.host, graph.hosts)
+        elif self.switch is not None:
+            require_known(("switch",), "switch", self.switch, graph.switches)
         else:
             require_known(("port" if self.link is None else "link",), "port", self.target, graph.ports)
         if self.packet and self.packet.flow is not None:

@@ -100,6 +100,14 @@ def or_word(word: str) -> tuple[WrapValidator, WrapSerializer]:
     )
 
 
+def or_false(when_true: str) -> tuple[WrapValidator, WrapSerializer]:
+    """For a size that switches something on. Off is None."""
+    return (
+        WrapValidator(lambda value, inner: None if value is False else inner(when_true if value is True else value)),
+        WrapSerializer(lambda value, inner: False if value is None else inner(value)),
+    )
+
+
 def _switched(value: Any) -> Any:
     if isinstance(value, str):
         value = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}.get(

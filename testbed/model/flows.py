@@ -4,7 +4,7 @@ import math
 from itertools import pairwise
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from testbed.model.fields import (
     AS_SIZE,
@@ -52,6 +52,7 @@ class Flow(Section):
     in_flight: Annotated[int | None, whole(1, 1024), *or_word("auto")] = None
     dscp: Dscp = 26
     path: list[str] | None = None
+    _placed: list[list[str]] = PrivateAttr(default_factory=list)
 
     @model_validator(mode="after")
     def _suits_its_program(self) -> Self:
@@ -82,6 +83,15 @@ class Flow(Section):
     @property
     def is_rdma(self) -> bool:
         return self.program != "iperf3"
+
+    @property
+    def placed(self) -> list[list[str]]:
+        """The nodes that SRv6 placement chose for each queue pair."""
+        return self._placed
+
+    def fixed_paths(self) -> list[list[str]]:
+        """The nodes of each queue pair's path, or nothing if the routes decide."""
+        return self.placed if self.path is None else [[self.source, *self.path, self.target]] * self.qps
 
     def streams(self) -> list[int]:
         """The bytes of each queue pair."""

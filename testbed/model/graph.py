@@ -14,7 +14,8 @@ HEADER_BYTES = 58  # Ethernet, IPv4, UDP, BTH and ICRC
 FRAME_OVERHEAD_BYTES = 24  # FCS, preamble and gap
 RXE_WINDOW_PACKETS = 128
 
-# For a node and a destination host, the neighbours that are on a shortest way there.
+# For a node and a destination host, the neighbours that are on a shortest way there. For SRv6, a switch
+# also has a route to each switch beside it.
 Routes = dict[tuple[str, str], list[str]]
 
 
@@ -43,17 +44,20 @@ class Port:
 class Graph:
     def __init__(self, topology: Topology) -> None:
         self.hosts, self.switches = topology.hosts, topology.switches
-        self.mtu = topology.mtu
+        self.mtu, self.ip = topology.mtu, topology.ip
+        self.header_bytes = HEADER_BYTES + 20 * (self.ip == 6)
         # rxe wants room for its longest headers. 104 gives the customary 4200.
         self.ip_mtu = topology.mtu + 104
         self.largest_frame = self.ip_mtu + 14
         self.node_numbers = {name: number for number, name in enumerate([*self.hosts, *self.switches], 1)}
         self.ports: dict[str, Port] = {}
+        self._ports_by_node: dict[str, list[Port]] = {node: [] for node in self.node_numbers}
         for link in topology.links:
             assert link.rate and link.delay is not None
             for node, peer in (link.between, link.between[::-1]):
                 port = Port(len(self.ports) + 1, node, peer, link.rate, link.delay)
                 self.ports[port.name] = port
+                self._ports_by_node[node].append(port)
 
     def is_host(self, node: str) -> bool:
         return self.node_numbers[node] <= len(self.hosts)
@@ -68,7 +72,7 @@ class Graph:
         return addresses.port_mac(port.number)
 
     def ports_of(self, node: str) -> list[Port]:
-        return [port for port in self.ports.values() if port.node == node]
+        return self._ports_by_node[node]
 
     def ports_along(self, nodes: list[str]) -> list[Port]:
         return [self.ports[f"{node}:{peer}"] for node, peer in pairwise(nodes)]
@@ -80,8 +84,18 @@ class Graph:
 
     def round_trip(self, ports: list[Port]) -> int:
         """Of one full packet and its ACK, on an idle fabric."""
-        both = self.mtu + 2 * (HEADER_BYTES + FRAME_OVERHEAD_BYTES)
+        both = self.mtu + 2 * (self.header_bytes + FRAME_OVERHEAD_BYTES)
         return sum(2 * port.delay + port.time_for(both) for port in ports)
+
+    @cached_property
+    def round_trips(self) -> list[int]:
+        """Between each two hosts, by one of the shortest ways."""
+        pairs = (pair for pair in self.routes if self.is_host(pair[0]))
+        return [self.round_trip(self.ports_along(self.some_path(*pair))) for pair in pairs]
+
+    @cached_property
+    def longest_round_trip(self) -> int:
+        return max(self.round_trips, default=1)
 
     @cached_property
     def routes(self) -> Routes:
@@ -90,7 +104,8 @@ class Graph:
     def routes_without(self, dead_ports: Collection[str]) -> Routes:
         """A link counts as dead if either direction is. Hosts do not forward."""
         alive = [port for port in self.ports.values() if port.name not in dead_ports and port.far_end not in dead_ports]
-        routes: Routes = {}
+        between_switches = (port for port in alive if not (self.is_host(port.node) or self.is_host(port.peer)))
+        routes: Routes = {(port.node, port.peer): [port.peer] for port in between_switches}
         for host in self.hosts:
             usable = [port for port in alive if port.peer == host or not self.is_host(port.peer)]
             towards = networkx.DiGraph((port.peer, port.node) for port in usable)

@@ -9,7 +9,7 @@ from testbed.model.units import SIZE
 from testbed.model.validation import within
 
 
-def _overlay(base: Any, change: Any, key: object = None) -> Any:
+def overlay(base: Any, change: Any, key: object = None) -> Any:
     if key == "dcqcn" and isinstance(change, str):
         return change
     if key == "dscp_map" or not isinstance(base, dict):
@@ -18,7 +18,7 @@ def _overlay(base: Any, change: Any, key: object = None) -> Any:
         return base
     if not isinstance(change, dict):
         return change
-    return base | {name: _overlay(base.get(name), value, name) for name, value in change.items()}
+    return base | {name: overlay(base.get(name), value, name) for name, value in change.items()}
 
 
 class Hardware:
@@ -49,7 +49,7 @@ class Hardware:
     def _add_node(self, name: str, usual: Any, written: dict[str, Any], port_kind: type[NicPort]) -> Any:
         node = usual
         if name in self._overrides:
-            written = _overlay(written, self._overrides[name])
+            written = overlay(written, self._overrides[name])
             with within("overrides", name):
                 node = type(usual).model_validate(written)
                 self._check(node, node)
@@ -58,7 +58,7 @@ class Hardware:
             if port.name in self._overrides:
                 inherited = {key: value for key, value in written.items() if key in port_kind.model_fields}
                 with within("overrides", port.name):
-                    self.ports[port.name] = port_kind.model_validate(_overlay(inherited, self._overrides[port.name]))
+                    self.ports[port.name] = port_kind.model_validate(overlay(inherited, self._overrides[port.name]))
                     self._check(node, self.ports[port.name])
         return node
 
@@ -67,6 +67,8 @@ class Hardware:
             return
         if node.buffer < self._graph.largest_frame:
             raise Problem(("buffer",), f"the buffer cannot hold one frame of {self._graph.largest_frame} bytes")
+        if node.credits and not port.pfc:
+            raise Problem(("pfc",), "with credits, no port can be lossy")
         if port.pfc and (port.pfc.xoff or 0) > node.lossless_pool:
             raise Problem(
                 ("pfc", "xoff"), f"xoff is above the {SIZE.exact(node.lossless_pool)} that lossless traffic can use"

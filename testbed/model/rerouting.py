@@ -15,7 +15,9 @@ def route_history(graph: Graph, faults: list[Fault], delay: int | None) -> list[
     """The routes from each time on. They avoid a link from `delay` after it fails until it is back."""
     if delay is None:
         return [(0, graph.routes)]
-    outages = [(fault.start + delay, fault.end or NEVER, fault.target) for fault in faults if fault.down]
+    outages = [
+        (fault.start + delay, fault.end or NEVER, port) for fault in faults if fault.down for port in fault.ports(graph)
+    ]
     outages = [(start, end, port) for start, end, port in outages if start < end]
     times = sorted({0, *(time for start, end, _ in outages for time in (start, end))} - {NEVER})
     dead = {time: {port for start, end, port in outages if start <= time < end} for time in times}
@@ -45,13 +47,13 @@ def in_order(cycle: list[str]) -> list[str]:
 
 def _turns(graph: Graph, flows: list[Flow], routes: Routes) -> dict[int, list[tuple[str, str, str]]]:
     """For each DSCP, every three nodes in a row that its packets may pass. With no flows, of all hosts."""
-    routed = {(flow.source, flow.target, flow.dscp) for flow in flows if flow.path is None}
+    routed = {(flow.source, flow.target, flow.dscp) for flow in flows if not flow.fixed_paths()}
     if not flows:
         routed = {(source, target, 26) for source in graph.hosts for target in graph.hosts}
     turns: dict[int, set[tuple[str, str, str]]] = {}
     for flow in flows:
-        hops = pairwise([flow.source, *(flow.path or []), flow.target])
-        turns.setdefault(flow.dscp, set()).update((a, b, c) for (a, b), (_, c) in pairwise(hops))
+        for path in flow.fixed_paths():
+            turns.setdefault(flow.dscp, set()).update((a, b, c) for (a, b), (_, c) in pairwise(pairwise(path)))
     for source, target, dscp in routed:
         nodes = {source}
         while nodes:

@@ -16,6 +16,7 @@ PORT = (
     *("pause_tx", "pause_rx", "resume_tx", "resume_rx", "pause_ignored", "paused_us"),
     *("buffer_drops", "headroom_drops", "injected_drops", "mtu_drops", "link_down_drops"),
     *("watchdog_drops", "no_route_drops", "ttl_drops", "fec_corrected", "fec_uncorrected"),
+    *("trimmed", "duplicated", "credit_tx"),
 )
 QUEUE = (
     *("tx_packets", "tx_bytes", "buffer_drops", "ecn_marked", "peak_queue_bytes"),
@@ -27,6 +28,8 @@ NIC = (
     *("np_ecn_marked_roce_packets", "np_cnp_sent", "rp_cnp_handled", "rp_cnp_ignored"),
     *("local_ack_timeout_err", "stale_discards", "host_limited_packets", "no_route_drops"),
     *("out_of_sequence", "packet_seq_err", "command_roce_bytes"),
+    *("selective_resends", "reordered_packets", "peak_reorder_bytes", "reorder_drops", "duplicates_dropped"),
+    *("icrc_drops", "trimmed_received", "control_sent", "control_received", "paths_retired", "paths_restored"),
 )
 RXE = (
     *("sent_pkts", "rcvd_pkts", "sent_bytes", "rcvd_bytes", "duplicate_request", "out_of_seq_request"),
@@ -38,4 +41,5 @@ FINDINGS = (
     *("deadlock", "pause-storm", "slow-receiver", "pause-tree", "victim-flow", "pfc-idle", "watchdog"),
     *("headroom-overflow", "lossy-class", "buffer-overflow", "lossy-link", "link-down", "mtu-mismatch"),
     *("no-route", "retransmission", "window-limited", "dcbx-adopted", "dcbx-mismatch", "fault-never-hit"),
+    *("ecmp-collision", "reordering", "paths-retired", "trimming"),
 )

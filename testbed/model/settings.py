@@ -22,6 +22,7 @@ from testbed.model.fields import (
     between,
     choose,
     one_of,
+    or_false,
     or_word,
     share,
     whole,
@@ -34,6 +35,8 @@ DSCP_MAPS = {
     "nvidia": [dscp >> 3 for dscp in range(64)],
     "sonic": [{3: 3, 4: 4, 5: 2, 8: 0, 46: 5, 48: 6}.get(dscp, 1) for dscp in range(64)],
 }
+_FIVE_TUPLE = ("src_ip", "dst_ip", "protocol", "src_port", "dst_port")
+PositiveSize = Annotated[int, between(SIZE, "1", "1GB"), AS_SIZE]
 _DCQCN_TABLE = {
     "preset": ("paper", "mlx5", "hpcc"),
     "g": ("1/256", "5/1024", "1/256"),
@@ -82,7 +85,7 @@ class NicPfc(Section):
 
 class Pfc(NicPfc):
     alpha: Alpha | None = None
-    xoff: Annotated[int, between(SIZE, "1", "1GB"), AS_SIZE] | None = None
+    xoff: PositiveSize | None = None
     xon: Size | None = None
     headroom: Annotated[Size | None, *or_word("auto")] = None
     quanta: Annotated[int, whole(256, 0xFFFF)] = 0xFFFF
@@ -129,6 +132,11 @@ class Pools(Section):
     lossy: Size
 
 
+class Hash(Section):
+    seed: Annotated[int, whole(0, 2**63 - 1)] = 0
+    fields: list[Annotated[str, one_of(*_FIVE_TUPLE, "dst_qp")]] = Field(default_factory=lambda: list(_FIVE_TUPLE))
+
+
 class NicPort(Section):
     """What a NIC's port and a switch's have in common."""
 
@@ -173,18 +181,24 @@ class SwitchPort(NicPort):
     ecn: Annotated[Ecn | None, *SWITCHED] = Field(default=True, validate_default=True)
     watchdog: Annotated[Watchdog | None, *SWITCHED] = None
     dcbx: Annotated[str, one_of("on", "off"), BeforeValidator(_on_off)] = "off"
+    trim: Annotated[PositiveSize | None, *or_false("120KB")] = None
 
 
 class Switch(SwitchPort):
     buffer: Size = 4_000_000
     pools: Pools | None = None
-    routing: Annotated[str, one_of("ecmp")] = "ecmp"
+    credits: Annotated[Annotated[int, between(SIZE, "16KB", "2MB"), AS_SIZE] | None, *or_false("128KB")] = None
+    routing: Annotated[str, one_of("ecmp", "flowlet", "adaptive", "spray", "srv6")] = "ecmp"
+    hash: Hash = Field(default_factory=Hash)
+    flowlet_gap: Period = TIME.parse("256us")
     reroute: Annotated[Time | None, *or_word("never")] = TIME.parse("1ms")
 
     @model_validator(mode="after")
     def _fits_the_buffer(self) -> Self:
         if self.pools and self.pools.lossless + self.pools.lossy > self.buffer:
             raise Problem(("pools",), f"the pools add up to more than the buffer of {SIZE.exact(self.buffer)}")
+        if self.credits and not self.pfc:
+            raise Problem(("credits",), "credits guard the priorities in pfc.priorities, so pfc cannot be false")
         return self
 
     @property
@@ -216,10 +230,28 @@ class Dcqcn(Section):
 
 
 class Nic(NicPort):
-    congestion_control: Annotated[str, one_of("none", "dcqcn")] = "dcqcn"
+    congestion_control: Annotated[str, one_of("none", "dcqcn", "window")] = "dcqcn"
     dcqcn: Dcqcn = Field(default_factory=lambda: Dcqcn.model_validate("mlx5"))
     ecn_capable: bool = True
-    recovery: Annotated[str, one_of("go-back-n")] = "go-back-n"
+    recovery: Annotated[str, one_of("go-back-n", "selective")] = "go-back-n"
+    reorder_buffer: Size = 4_000_000
+    reorder_window: Annotated[Time | None, *or_word("auto")] = None
+    paths: Annotated[int, whole(1, 64)] = 1
+    window: Annotated[PositiveSize | None, *or_word("auto")] = None
+    roce: Annotated[str, one_of("v2", "v1")] = "v2"
     timeout: Annotated[int, between(TIME, "8us", "5s"), AS_TIME] = TIME.parse("1ms")
     retries: Annotated[int, whole(0, 7)] = 7
     ack_every: Annotated[int, whole(1, 66)] = 8
+
+    @model_validator(mode="after")
+    def _has_what_it_needs(self) -> Self:
+        selective, advice = self.recovery == "selective", "Set nic.recovery to selective"
+        if self.paths > 1 and not selective:
+            raise Problem(
+                ("paths",), f"packets on several paths overtake each other, which rxe takes for loss. {advice}"
+            )
+        if self.congestion_control == "window" and not selective:
+            raise Problem(("congestion_control",), f"the window follows the reports of selective repeat. {advice}")
+        if self.roce == "v1" and selective:
+            raise Problem(("roce",), "selective repeat's reports are RoCE v2")
+        return self

@@ -8,6 +8,7 @@ from testbed.model.clock import MS, NS, SECOND, US
 from testbed.model.document import Document
 from testbed.model.graph import FRAME_OVERHEAD_BYTES, HEADER_BYTES, RXE_WINDOW_PACKETS, Graph
 from testbed.model.hardware import Hardware
+from testbed.model.topology import MOST_STOCK_HOSTS
 from testbed.model.traffic import Traffic
 
 MOST_MEMORY_MIB = 8192
@@ -23,13 +24,12 @@ class Sizing:
     def __init__(self, document: Document, graph: Graph, hardware: Hardware, traffic: Traffic) -> None:
         self._document, self._graph, self._traffic = document, graph, traffic
         self._flows = [(flow, flow.ports(graph)) for flow in traffic.flows]
+        self._copies = 2 if hardware.nic.recovery == "selective" else 1  # of a frame that is under way
         self._timeout = max(nic.timeout for nic in hardware.nics.values())
         # With commands, or on a live fabric, any two hosts may talk, and at any speed.
         self._open_ended = bool(traffic.commands or not traffic.flows)
-        paths = [ports for _, ports in self._flows]
-        if self._open_ended:
-            paths += [graph.ports_along(graph.some_path(*pair)) for pair in graph.routes if graph.is_host(pair[0])]
-        round_trips = [graph.round_trip(ports) for ports in paths] or [MS]
+        round_trips = [graph.round_trip(ports) for _, ports in self._flows]
+        round_trips = round_trips + (graph.round_trips if self._open_ended else []) or [MS]
         self.shortest_round_trip, self.longest_round_trip = min(round_trips), max(round_trips)
         self.last_start = max([0, *(each.start for each in traffic.flows), *(each.start for each in traffic.commands)])
         self.ideal_duration = self._ideal_duration()
@@ -93,8 +93,9 @@ class Sizing:
         for flow, ports in self._flows:
             size = min(self._graph.mtu, flow.request_bytes(self._graph.mtu)) + HEADER_BYTES + FRAME_OVERHEAD_BYTES
             window = min(RXE_WINDOW_PACKETS, flow.packets(self._graph.mtu)) * flow.qps
+            line_rate = sum(port.rate for port in self._graph.ports_of(flow.source))
             by_window = window * SECOND / self._graph.round_trip(ports)
-            by_sender[flow.source] = min(by_sender.get(flow.source, 0) + by_window, ports[0].rate / 8 / size)
+            by_sender[flow.source] = min(by_sender.get(flow.source, 0) + by_window, line_rate / 8 / size)
         one_link = max((port.rate for port in self._graph.ports.values()), default=0) / 8 / self._graph.mtu
         return max(sum(by_sender.values()), 2 * one_link * self._open_ended)
 
@@ -107,12 +108,14 @@ class Sizing:
     def memory_mib(self) -> int:
         """The guest's size: a power of two, so that few snapshots are needed."""
         mtu, hosts = self._graph.mtu, len(self._graph.hosts)
-        needed = 400e6 + 0.75e6 * hosts * (hosts + 2)
+        needed = 400e6 + (0.75e6 * hosts * (hosts + 2) if hosts <= MOST_STOCK_HOSTS else 2e6 * hosts)
         needed += 300e6 * any(fault.program for fault in self._document.faults)
         frame_memory = 2 * max(mtu, 1024) + 512  # the allocator rounds up to a power of two
         for flow, _ in self._flows:
             window = min(flow.packets(mtu), (RXE_WINDOW_PACKETS + 16) * flow.qps)
-            needed += window * frame_memory + flow.qps * (flow.depth(mtu) * flow.request_bytes(mtu) + 100e3)
+            needed += window * frame_memory * self._copies + flow.qps * (
+                flow.depth(mtu) * flow.request_bytes(mtu) + 100e3
+            )
             needed += 20e6 * (flow.program in ("ib_write_bw", "iperf3"))
         needed += sum(expansion.memory_bytes for _, expansion in self._traffic.workloads)
         needed += 20e6 * len(self._traffic.commands)

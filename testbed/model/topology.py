@@ -2,16 +2,21 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from testbed.model.fields import AS_TIME, NodeName, Problem, Rate, Section, between, require_known, whole
+from testbed.model.clos import Clos
+from testbed.model.fields import AS_TIME, NodeName, Problem, Rate, Section, between, require_known, share, whole
 from testbed.model.units import RATE, TIME
 
-MOST_HOSTS = 32  # stock rxe's memory grows with the square of this
+MOST_HOSTS = 128
+MOST_STOCK_HOSTS = 32  # stock rxe's memory grows with the square of this
 MOST_SWITCHES = 64
-MOST_LINKS = 960
+MOST_LINKS = 950
 _MTUS = (256, 512, 1024, 2048, 4096)
-_LEAF_SPINE_KEYS = ("leaves", "spines", "hosts_per_leaf")
+_LEAF_SPINE_KEYS = (
+    *("leaves", "spines", "hosts_per_leaf", "pods", "cores", "rails", "planes"),
+    *("oversubscription", "uplink_rate", "unequal"),
+)
 _GRAPH_KEYS = ("hosts", "switches", "links")
 
 Delay = Annotated[int, between(TIME, "0", "10ms"), AS_TIME]
@@ -22,6 +27,16 @@ def _roce_mtu(mtu: int) -> int:
         fitting = max([size for size in _MTUS if size < mtu] or _MTUS[:1])
         raise ValueError(f"{mtu} is not a RoCE payload size {_MTUS}. Did you mean {fitting}?")
     return mtu
+
+
+def _ip_version(version: int) -> int:
+    if version == 5:
+        raise ValueError("it must be 4 or 6")
+    return version
+
+
+def _without_to_one(ratio: Any) -> Any:
+    return ratio.replace(":", "/") if isinstance(ratio, str) else ratio
 
 
 class Link(Section):
@@ -41,19 +56,27 @@ class Topology(Section):
     leaves: Annotated[int, whole(1, MOST_SWITCHES)] | None = None
     spines: Annotated[int, whole(0, MOST_SWITCHES)] | None = None
     hosts_per_leaf: Annotated[int, whole(1, MOST_HOSTS)] | None = None
+    pods: Annotated[int, whole(1, MOST_SWITCHES)] | None = None
+    cores: Annotated[int, whole(0, MOST_SWITCHES)] | None = None
+    rails: Annotated[int, whole(1, 16)] | None = None
+    planes: Annotated[int, whole(1, 16)] | None = None
+    oversubscription: Annotated[float, share("1/64", "64"), BeforeValidator(_without_to_one)] | None = None
+    uplink_rate: Rate | None = None
+    unequal: list[Link] | None = None
     hosts: list[NodeName] = Field(default_factory=list)
     switches: list[NodeName] = Field(default_factory=list)
     links: list[Link] = Field(default_factory=list)
     rate: Rate = RATE.parse("100G")
     delay: Delay = TIME.parse("1us")
     mtu: Annotated[int, whole(1, 65536), AfterValidator(_roce_mtu)] = 4096
+    ip: Annotated[int, whole(4, 6), AfterValidator(_ip_version)] = 4
 
     @model_validator(mode="after")
     def _make_graph(self) -> Self:
         if not self.model_fields_set.intersection(_GRAPH_KEYS):
             self._make_leaf_spine()
         elif mixed := [key for key in _LEAF_SPINE_KEYS if getattr(self, key) is not None]:
-            raise Problem((mixed[0],), "give either leaves, spines and hosts_per_leaf, or hosts, switches and links")
+            raise Problem((mixed[0],), f"give either {mixed[0]} and its like, or hosts, switches and links")
         for kind, least, most in (("hosts", 1, MOST_HOSTS), ("switches", 0, MOST_SWITCHES), ("links", 0, MOST_LINKS)):
             if not least <= (count := len(getattr(self, kind))) <= most:
                 raise Problem((kind,), f"there are {count} {kind}, and a fabric has from {least} to {most}")
@@ -64,19 +87,42 @@ class Topology(Section):
         return self
 
     def unused_keys(self) -> set[str]:
-        return set(_GRAPH_KEYS if self.leaves else _LEAF_SPINE_KEYS)
+        unset = {key for key in _LEAF_SPINE_KEYS if getattr(self, key) is None}
+        return unset | set(_GRAPH_KEYS if self.leaves else ())
 
     def _make_leaf_spine(self) -> None:
         self.leaves = self.leaves or 2
-        self.spines = int(self.leaves > 1) if self.spines is None else self.spines
+        self.pods, self.rails, self.planes = self.pods or 1, self.rails or 1, self.planes or 1
+        self.spines = int(self.pods * self.leaves > 1) if self.spines is None else self.spines
+        self.cores = self.spines * (self.pods > 1) if self.cores is None else self.cores
         self.hosts_per_leaf = self.hosts_per_leaf or 3
-        leaves = [f"leaf{number + 1}" for number in range(self.leaves)]
-        spines = [f"spine{number + 1}" for number in range(self.spines)]
-        self.hosts = [f"h{number + 1}" for number in range(self.leaves * self.hosts_per_leaf)]
-        self.switches = leaves + spines
-        pairs = [[host, leaves[number // self.hosts_per_leaf]] for number, host in enumerate(self.hosts)]
-        pairs += [[leaf, spine] for leaf in leaves for spine in spines]
-        self.links = [Link.model_construct(between=pair) for pair in pairs]
+        if self.leaves % self.rails:
+            raise Problem(("rails",), f"each rail has a leaf, so leaves ({self.leaves}) must be a multiple of rails")
+        if self.cores and (not self.spines or self.cores % self.spines):
+            raise Problem(("cores",), f"a pod's spines share the cores, so cores must be a multiple of {self.spines}")
+        if (switches := self.planes * (self.pods * (self.leaves + self.spines) + self.cores)) > MOST_SWITCHES:
+            raise Problem((), f"there are {switches} switches, and a fabric has at most {MOST_SWITCHES}")
+        clos = Clos(self.leaves, self.spines, self.hosts_per_leaf, self.pods, self.cores, self.rails, self.planes)
+        self.hosts, self.switches, uplink_rate = clos.hosts(), clos.switches(), self._uplink_rate(clos)
+        self.links = [Link.model_construct(between=pair) for pair in clos.host_links()]
+        self.links += [
+            Link.model_construct(between=pair, rate=uplink_rate) for pair in clos.leaf_uplinks() + clos.spine_uplinks()
+        ]
+        by_ends = {frozenset(link.between): link for link in self.links}
+        for index, odd in enumerate(self.unequal or []):
+            if not (link := by_ends.get(frozenset(odd.between))):
+                raise Problem(("unequal", index), f"no link joins {' and '.join(odd.between)}")
+            link.rate, link.delay = odd.rate or link.rate, odd.delay
+
+    def _uplink_rate(self, clos: Clos) -> int | None:
+        if not self.oversubscription:
+            return self.uplink_rate
+        if self.uplink_rate:
+            raise Problem(("uplink_rate",), "oversubscription sets the uplinks' rate. Give only one")
+        rate = round(self.rate * clos.hosts_per_leaf / max(1, clos.spines) / self.oversubscription, -3)
+        if not RATE.parse("1M") <= rate <= RATE.parse("1600G"):
+            raise Problem(("oversubscription",), "this needs uplinks outside the range from 1M to 1600G")
+        return int(rate)
 
     def _check_names(self) -> None:
         nodes: list[str] = []

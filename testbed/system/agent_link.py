@@ -15,6 +15,7 @@ class Order:
 
     packages: list[str]
     memory_mib: int
+    is_large: bool  # too large for stock rxe
     steps: list[tuple[str, Message]]
 
 

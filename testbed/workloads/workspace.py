@@ -68,6 +68,7 @@ def fill(archive: bytes, build: list[str] | None) -> None:
 def introduce(hosts: list[Host]) -> None:
     names = _ROOT / "names"
     lines = ["127.0.0.1 localhost", *(f"{addresses.fabric_address(host.number)} {host.name}" for host in hosts)]
+    lines += [f"{host.address} {host.name}-v6" for host in hosts if host.ipv6]
     names.write_text("\n".join([*lines, ""]))
     for host in hosts:
         host.namespaces.call(partial(namespaces.bind, str(names), "/etc/hosts"))
@@ -82,7 +83,7 @@ def variables(host: Host) -> dict[str, str]:
     gid_variables = ("TESTBED_GID_INDEX", "UCX_IB_GID_INDEX", "FI_VERBS_GID_IDX", "NCCL_IB_GID_INDEX")
     return {
         "TESTBED_HOST": host.name,
-        "TESTBED_ADDRESS": addresses.fabric_address(host.number),
+        "TESTBED_ADDRESS": host.address,
         "TESTBED_DEVICE": host.device,
         **dict.fromkeys(gid_variables, str(host.gid_index)),
         "UCX_NET_DEVICES": f"{host.device}:1",

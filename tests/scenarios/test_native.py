@@ -11,12 +11,13 @@ pytestmark = pytest.mark.xdist_group("native")
 TESTBED = "python3 -m testbed"
 SMALL = " ".join(f"--set flows.{name}.bytes=500KB" for name in "abc") + " --set expect=[]"
 # Everything of the machine's that a fabric could leave behind.
-INVENTORY = "rdma link; ip -br link; cat /proc/mounts; pgrep -c -r R,S,D 'python|flows|unshare|ib'"
+INVENTORY = "rdma link; ip -br link; cat /proc/mounts; sysctl kernel.pty.max; pgrep -c -r R,S,D 'python|flows|unshare|ib'"
 
 
 @pytest.fixture(scope="module")
 def host(tmp_path_factory):
     with debian_machine(tmp_path_factory.mktemp("native") / "console.log", real_time_cpus=2) as machine:
+        machine.check("sysctl kernel.pty.max=1000")  # Mininet likes to raise it
         yield machine
 
 

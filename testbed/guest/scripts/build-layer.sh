@@ -20,5 +20,6 @@ sleep 0.1
 
 echo "== installing $*"
 install_packages "$@"
+leave_network
 (cd "$tree" && find . -cnewer /mnt/work/stamp -print0 | tar -c --null --no-recursion -T -) | tar -xp -C /mnt/work/layer
 pack /mnt/work/layer extra

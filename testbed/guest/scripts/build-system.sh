@@ -20,8 +20,14 @@ chmod +x "$tree/usr/sbin/policy-rc.d"
 # tiny-initramfs only satisfies the kernel's dependency: ours is made below.
 install_packages busybox-static tiny-initramfs "$@"
 
-echo "== packing the image"
+echo "== rebuilding rdma_rxe, for large fabrics"
 kernel=$(ls "$tree/usr/lib/modules")
+mount -t proc proc "$tree/proc"
+chroot "$tree" sh -s "$kernel" /opt/rdma_rxe.ko <build-rxe.sh || echo "== that failed, so fabrics are limited to 32 hosts"
+umount "$tree/proc"
+leave_network
+
+echo "== packing the image"
 initrd=$tree/tmp/initrd
 mkdir -p "$initrd/bin" "$initrd/modules"
 cp "$tree/usr/bin/busybox" "$initrd/bin/"

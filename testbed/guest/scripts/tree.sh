@@ -22,6 +22,9 @@ install_packages() {
     chroot "$tree" apt-get clean
     chroot "$tree" dpkg-query -W >/mnt/packages.txt
     umount "$tree/proc"
+}
+
+leave_network() {
     : >"$tree/etc/resolv.conf"
     printf '127.0.0.1 localhost testbed\n' >"$tree/etc/hosts"
     rm -rf "$tree"/var/lib/apt/lists/* "$tree/etc/apt/apt.conf.d/99host"

@@ -1,0 +1,44 @@
+"""The settings of selective repeat, multipath and the congestion window, as the data path holds them."""
+
+from typing import Any
+
+from testbed.datapath.btf import assign
+from testbed.model.checked import Checked
+from testbed.model.clock import SECOND, US
+
+_FIELD_BITS = {
+    "src_port": 0xFFFF << 48,
+    "dst_port": 0xFFFF << 32,
+    "protocol": 0xFF << 24,
+    "src_ip": 0xFFF << 12,
+    "dst_ip": 0xFFF,
+}
+_QUEUEING_ALLOWANCE = 50 * US
+
+
+def unhashed_bits(fields: list[str]) -> int:
+    """Of the 5-tuple as bpf/parsing.h packs it."""
+    return sum(bits for field, bits in _FIELD_BITS.items() if field not in fields)
+
+
+def fill_nic(row: Any, scenario: Checked, host: str) -> None:
+    graph, nic, hardware = scenario.graph, scenario.hardware.nics[host], scenario.hardware
+    rate, round_trip = sum(port.rate for port in graph.ports_of(host)), graph.longest_round_trip
+    reorders = any(switch.routing not in ("ecmp", "srv6") for switch in hardware.switches.values())
+    assign(
+        row,
+        rate=rate // 1000,
+        ipv6=graph.ip == 6,
+        srv6=scenario.document.switch.routing == "srv6",
+        roce_v1=nic.roce == "v1",
+        selective=nic.recovery == "selective",
+        paths=nic.paths if nic.paths > 1 else 0,
+        keeps_order=not reorders and all(each.paths == 1 for each in hardware.nics.values()),
+        reorder_buffer=nic.reorder_buffer,
+        reorder_window=round_trip + _QUEUEING_ALLOWANCE if nic.reorder_window is None else nic.reorder_window,
+        probe_interval=2 * round_trip,
+    )
+    if nic.congestion_control == "window":
+        in_flight = rate * round_trip // (8 * SECOND)
+        most_bytes = max(nic.window or in_flight * 3 // 2, graph.mtu)
+        assign(row.window, most_bytes=most_bytes, packet_bytes=graph.mtu, target_delay=max(1, round_trip * 3 // 4))

@@ -1,0 +1,12 @@
+# spine-dies-mrc as classic RoCE. The queue pairs that hashed to spine1 hold up the whole ring.
+description: Classic RoCE stalls until the routes recover
+profile: lossless
+topology: {leaves: 2, spines: 4, hosts_per_leaf: 4}
+switch: {reroute: 10ms}
+faults:
+  - {switch: spine1, down: true, start: 50us}
+workloads:
+  - {kind: all-reduce, bytes: 4MB, hosts: [h1, h5, h2, h6, h3, h7, h4, h8]}
+expect:
+  - {value: workloads.0.status, is: ok}
+  - {value: workloads.0.time_us, min: 10050}
