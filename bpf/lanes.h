@@ -126,9 +126,6 @@ STEP int lane_rewind(u32 number)
 	}
 	/* rxe ignores further NAKs until it gets an ACK. */
 	lane->ask_next = true;
-	lane->sent.probes = 0;
-	if (lane->selective)
-		resending_arm(number);
 	bpf_repeat(MAX_PACKETS) {
 		u32 stale = fifo_pop(&lane->packets);
 
@@ -154,6 +151,10 @@ STEP int lane_push(u32 number, u32 added)
 			lane_rewind(number);
 		}
 		lane->queued_psn = packet->psn;
+	}
+	if (lane->sent.probes >= MOST_PROBES) {
+		lane->sent.probes = 0;
+		resending_arm(number);
 	}
 	packet->lane = number;
 	packet->out_port = lane->port;

@@ -19,7 +19,8 @@ STEP int reordering_hold(u32 node, u32 number)
 
 	packet->keeping = HELD;
 	host->reorder_bytes += packet->length;
-	host->count.peak_reorder_bytes = MAX(host->count.peak_reorder_bytes, host->reorder_bytes);
+	if (ahead > 0)
+		host->count.peak_reorder_bytes = MAX(host->count.peak_reorder_bytes, host->reorder_bytes);
 	if (!after || places_ahead(got, PACKET(got->held.tail)) < ahead) {
 		fifo_push(&got->held, number);
 		return 0;

@@ -10,7 +10,7 @@
 #include "packets.h"
 #include "timers.h"
 
-enum { MOST_PROBES = 12 }; /* unanswered in a row; after that, rxe's own timeout starts them again */
+enum { MOST_PROBES = 12 }; /* unanswered in a row; rxe's next packet starts them again */
 
 INLINE bool may_send_another(struct lane *lane)
 {

@@ -98,7 +98,7 @@ STEP u32 route(u32 node, u32 number)
 		return pinned ?: group->ports[0];
 	/* Each node hashes differently, or later tiers would repeat the first one's choice. */
 	u64 hash = scramble(engine.seed + ((u64)node << 32 | packet->hash));
-	u8 routing = packet->lane && !is_acknowledgement(packet->opcode) ? NODE(node)->routing : ROUTING_ecmp;
+	u8 routing = packet->flags & ROCE ? NODE(node)->routing : ROUTING_ecmp;
 
 	if (routing == ROUTING_adaptive)
 		return least_loaded(node, number);

@@ -1,7 +1,7 @@
 # Two flows and two spines: with this seed both hash to the same one. Control: ecmp-more-qps.
 description: Two flows collide on one spine while the other idles
 topology: {leaves: 2, spines: 2, hosts_per_leaf: 2}
-seed: 1
+seed: 4
 nic: {congestion_control: none}
 flows:
   - {name: a, from: h1, to: h3, bytes: 4MB}

@@ -1,7 +1,7 @@
 # ecmp-collision with 16 queue pairs for each flow, which hash apart.
 description: More queue pairs spread the load
 topology: {leaves: 2, spines: 2, hosts_per_leaf: 2}
-seed: 1
+seed: 4
 nic: {congestion_control: none}
 flows:
   - {name: a, from: h1, to: h3, bytes: 4MB, qps: 16}

@@ -6,7 +6,7 @@ switch: {reroute: 10ms}
 faults:
   - {switch: spine1, down: true, start: 50us}
 workloads:
-  - {kind: all-reduce, bytes: 4MB, hosts: [h1, h5, h2, h6, h3, h7, h4, h8]}
+  - {kind: all-reduce, bytes: 8MB, hosts: [h1, h5, h2, h6, h3, h7, h4, h8]}
 expect:
   - {value: workloads.0.status, is: ok}
   - {value: workloads.0.time_us, min: 10050}

@@ -121,9 +121,7 @@ class Operations:
         return {
             "engine": self._datapath.read("engine"),
             **{table: self._datapath.read(table, count) for table, count in rows.items()},
-            "rxe": {
-                host.name: devices[host.device] for host in self._network.hosts
-            },
+            "rxe": {host.name: devices[host.device] for host in self._network.hosts},
             "time": self._traffic.now(),
             "maps": [(fault, program.maps()) for fault, program in self._user_programs.items()],
             "kernel_warnings": self._log.new_warnings(),

@@ -40,7 +40,12 @@ def judge(
     }
     faults, objections = readout.fault_section(), validity.objections(readout, had_commands=bool(executions))
     evidence = Evidence(
-        scenario.graph, agreed.settings, scenario.document.switch, scenario.hardware.nics, readout.withdrawn_ports(), **measured
+        scenario.graph,
+        agreed.settings,
+        scenario.document.switch,
+        scenario.hardware.nics,
+        readout.withdrawn_ports(),
+        **measured,
     )
     timeouts = {host: clock.timeout_in_effect(nic.timeout) for host, nic in scenario.hardware.nics.items()}
     return {

@@ -72,5 +72,7 @@ def steering(evidence: Evidence) -> Iterator[Finding]:
             alarm=False,
         )
     if trimming := {port: counters["trimmed"] for port, counters in evidence.ports.items() if counters["trimmed"]}:
-        text = f"Full queues at {listed(trimming)} trimmed {counted(sum(trimming.values()), 'packet')} to their headers."
+        text = (
+            f"Full queues at {listed(trimming)} trimmed {counted(sum(trimming.values()), 'packet')} to their headers."
+        )
         yield finding("trimming", trimming, text, alarm=False)

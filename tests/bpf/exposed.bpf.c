@@ -1,6 +1,7 @@
 /* Parts of the data path as programs of their own, for BPF_PROG_RUN. skb->cb holds their arguments. */
 #include "../../bpf/ecn.h"
-#include "../../bpf/frames.h"
+#include "../../bpf/parsing.h"
+#include "../../bpf/reframing.h"
 #include "../../bpf/queues.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -15,17 +16,28 @@ int edit(struct __sk_buff *skb)
 SEC("tc")
 int cnp(struct __sk_buff *skb)
 {
-	write_cnp(skb, skb->cb[0], skb->cb[1], skb->cb[2]);
+	struct packet made = { .opcode = CNP, .dscp = CNP_DSCP, .from = skb->cb[0], .to = skb->cb[1], .qpn = skb->cb[2] };
+
+	write_control(skb, &made);
+	return 0;
+}
+
+SEC("tc")
+int rework(struct __sk_buff *skb)
+{
+	struct packet packet = { .rework = skb->cb[0], .entropy = skb->cb[1], .dscp = 26, .from = 1, .to = 4 };
+
+	rework_frame(skb, &packet);
 	return 0;
 }
 
 INLINE u32 arrive(struct __sk_buff *skb)
 {
-	union headers headers = {};
+	struct view view = {};
 	u32 number = packet_new();
 
-	bpf_skb_load_bytes(skb, 0, &headers, sizeof(headers));
-	packet_parse(number, 1, &headers);
+	bpf_skb_load_bytes(skb, 0, &view.headers, sizeof(view.headers));
+	packet_parse(number, 1, &view);
 	PACKET(number)->length = skb->len;
 	PACKET(number)->out_port = 2;
 	return number;

@@ -11,6 +11,7 @@ from scapy.contrib.roce import cnp as scapy_cnp
 
 from testbed.experiment.tables import dcqcn_settings
 from testbed.model.settings import Dcqcn
+from tests.support.icrc import icrc_of
 from tests.support.machine import debian_machine
 
 pytestmark = pytest.mark.xdist_group("bpf")
@@ -62,6 +63,21 @@ def test_edits_leave_both_checksums_right(kernel, edits, changed):
     cases = [{"size": size, "id": number} for size in (4, 256, 1024, 3000) for number in (0, 9863, 0xFFFF)]
     _, edited = kernel.run("edit", [(roce(**case), edits) for case in cases])
     assert edited == [bytes(roce(**case, **changed)) for case in cases]
+
+
+def test_new_headers_leave_the_icrc_right_or_wrong_as_it_was(kernel):
+    entropy, to_v1, from_v1 = 2, 8, 16
+    plain = [roce(size, id=0, flags="DF") for size in (4, 256, 3000)]
+    wanted = [frame.copy() for frame in plain]
+    for frame in wanted:
+        frame[UDP].sport = 0xC123
+    assert kernel.run("rework", [(frame, entropy, 0xC123) for frame in plain])[1] == list(map(bytes, wanted))
+    _, v1 = kernel.run("rework", [(frame, to_v1) for frame in plain])
+    assert [frame[-4:] for frame in v1] == list(map(icrc_of, v1))
+    _, back = kernel.run("rework", [(frame, from_v1, 50000) for frame in v1])
+    assert [frame[12:] for frame in back] == [bytes(frame)[12:] for frame in plain]
+    _, (damaged,) = kernel.run("rework", [(v1[1][:99] + b"?" + v1[1][100:], from_v1)])
+    assert damaged[-4:] != icrc_of(damaged)
 
 
 def test_a_cnp_is_scapys_byte_for_byte(kernel):

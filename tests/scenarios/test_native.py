@@ -11,7 +11,9 @@ pytestmark = pytest.mark.xdist_group("native")
 TESTBED = "python3 -m testbed"
 SMALL = " ".join(f"--set flows.{name}.bytes=500KB" for name in "abc") + " --set expect=[]"
 # Everything of the machine's that a fabric could leave behind.
-INVENTORY = "rdma link; ip -br link; cat /proc/mounts; sysctl kernel.pty.max; pgrep -c -r R,S,D 'python|flows|unshare|ib'"
+INVENTORY = (
+    "rdma link; ip -br link; cat /proc/mounts; sysctl kernel.pty.max; pgrep -c -r R,S,D 'python|flows|unshare|ib'"
+)
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,7 @@ import pytest
 from scapy.all import IP, Ether, rdpcap
 from scapy.contrib.roce import BTH
 
+from tests.support.icrc import icrc_of
 from tests.support.scenarios import SAMPLES, needs_samples, tshark, two_to_one
 
 
@@ -74,6 +75,40 @@ def test_our_cnp_matches_a_connectx(captured):
 
     ours = next(frame for frame in roce_frames(captured) if frame[BTH].opcode == 0x81)
     assert fields(ours) == fields(rdpcap(str(SAMPLES / "pcap" / "cnp_and_rocev1.pcap"))[0])
+
+
+def raw_frames(result):
+    return [bytes(frame) for frame in rdpcap(str(result.folder / "capture.pcapng"))]
+
+
+def test_ipv6_frames_marks_and_cnps(run):
+    switch = {"ecn": {"kmin": "5KB", "kmax": "20KB"}}
+    result = run(two_to_one("500KB", topology={"ip": 6}, switch=switch, nic={}, capture=["leaf2:h4", "leaf2:h5"]))
+    assert tshark(result, "not (ipv6 and infiniband) or _ws.malformed") == []
+    assert len(tshark(result, "ipv6.tclass.ecn == 3 and ipv6.hlim == 63")) == result["ports.leaf2:h4.ecn_marked"] > 0
+    assert len(tshark(result, "infiniband.bth.opcode == 129")) == result["hosts.h5.rp_cnp_handled"] > 0
+    assert all(frame[-4:] == icrc_of(frame) for frame in raw_frames(result))
+
+
+@pytest.mark.parametrize("sections", [{"profile": "mrc-like"}, {"switch": {"routing": "srv6"}}])
+def test_the_modern_mechanisms_carry_ipv6(run, sections):
+    result = run(
+        two_to_one("500KB", topology={"ip": 6}, nic={}, faults=[{"port": "leaf2:h4", "loss": "2%"}], **sections)
+    )
+    assert (result.problems, result["faults.0.hits"] > 0) == ([], True)
+
+
+def test_roce_v1_frames(run):
+    result = run("roce-v1")
+    rows = tshark(result, "infiniband.grh and not _ws.expert", "eth.type", "eth.src", "eth.dst", "infiniband.grh.dgid")
+    assert rows == [["0x8915", "02:00:00:00:00:01", "02:00:00:00:00:02", "::ffff:10.0.0.2"]] * 245
+    assert all(frame[-4:] == icrc_of(frame) for frame in raw_frames(result))
+
+
+@needs_samples
+def test_our_v1_icrc_is_a_connectxs():
+    v1 = [bytes(frame) for frame in rdpcap(str(SAMPLES / "pcap" / "cnp_and_rocev1.pcap")) if frame.type == 0x8915]
+    assert [frame[-4:] for frame in v1] == list(map(icrc_of, v1)) != []
 
 
 def test_tshark_reads_the_dcbx_tlvs(captured):
