@@ -9,6 +9,7 @@ BENCHMARKS: list[Benchmark] = [
     engine.against_netem,
     engine.repeat_overhead,
     engine.all_features,
+    engine.modern_features,
     engine.sixteen_hosts,
     programs.further_test,
     programs.polling,

@@ -5,7 +5,9 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from benchmarks.measuring import Figure, medians, one_flow, record_of, timed, traffic_s
 from testbed.guest import image, qemu
@@ -22,7 +24,7 @@ def cold_boot_s() -> float:
 
 
 def against_netem() -> Figure:
-    """Ours includes connecting its queue pair. From netem's, perftest's start-up is subtracted."""
+    """From both, the time of a short transfer is subtracted, which is their start-up."""
     slowdown = record_of(one_flow(PACKETS))["slowdown"]
     with tempfile.NamedTemporaryFile() as console, debian_machine(Path(console.name)) as machine:
         machine.python(Path(__file__).with_name("netem_path.py").read_text())
@@ -31,10 +33,10 @@ def against_netem() -> Figure:
         def transfer_s(packets: int) -> float:
             return timed(lambda: machine.python(f"path.transfer({packets})"))
 
-        ours, longer, shorter = medians(
-            lambda: traffic_s(one_flow(PACKETS)), lambda: transfer_s(PACKETS + 80), lambda: transfer_s(80), rounds=3
+        ours, theirs = medians(
+            lambda: traffic_s(one_flow(PACKETS + 80)) - traffic_s(one_flow(80)),
+            lambda: transfer_s(PACKETS + 80) - transfer_s(80),
         )
-    theirs = longer - shorter
     return Figure(ours / theirs, 0.5, f"{PACKETS:,} packets: {ours:.1f} s, against {theirs:.1f} s through htb + netem")
 
 
@@ -57,11 +59,22 @@ def all_features() -> Figure:
         "watchdog": True,
         "dcbx": "on",
     }
-    # The mark puts the queue pair under DCQCN's pacing. Neither fault changes the number of packets.
+    # The mark puts the queue pair under DCQCN's pacing, and the floor keeps the traffic the same.
     faults = [{"port": "leaf2:h4", "mark": {"flow": "h1-h4", "psn": 1}}, {"port": "leaf1:spine1", "ber": 1e-5}]
-    loaded = one_flow(PACKETS) | {"switch": switch, "faults": faults}
+    loaded = one_flow(PACKETS) | {"switch": switch, "faults": faults, "nic": {"dcqcn": {"min_rate": "99G"}}}
     off, on = medians(lambda: traffic_s(plain), lambda: traffic_s(loaded))
     return Figure(on / off, 1.25, f"{on:.1f} s with DCQCN, pools, ETS, watchdog, DCBX and faults; {off:.1f} s without")
+
+
+def modern_features() -> Figure:
+    def cost_s(**sections: Any) -> Callable[[], float]:
+        return lambda: traffic_s(one_flow(PACKETS // 2) | {"topology": {"leaves": 2, "spines": 4}, **sections})
+
+    modes = {name: cost_s(profile=name) for name in ("spectrum-x-like", "mrc-like", "uec-like", "infiniband-like")}
+    modes["srv6"] = cost_s(switch={"routing": "srv6"})
+    off, *on = medians(cost_s(), *modes.values())
+    details = ", ".join(f"{name} {seconds / off:.2f}" for name, seconds in zip(modes, on, strict=True))
+    return Figure(max(on) / off, 2, f"{details}; {off:.1f} s without")
 
 
 def sixteen_hosts() -> Figure:

@@ -10,7 +10,7 @@ from typing import Any
 
 import testbed
 
-ROUNDS = 5
+ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ def timed(action: Callable[[], object]) -> float:
     return time.monotonic() - began
 
 
-def medians(*measurements: Callable[[], float], rounds: int = ROUNDS) -> list[float]:
+def medians(*measurements: Callable[[], float]) -> list[float]:
     """They take turns, so that a change in the machine's load hits all alike."""
-    taken = [[measure() for measure in measurements] for _ in range(rounds)]
+    taken = [[measure() for measure in measurements] for _ in range(ROUNDS)]
     return [statistics.median(column) for column in zip(*taken, strict=True)]
 
 

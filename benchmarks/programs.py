@@ -28,7 +28,7 @@ def further_test() -> Figure:
                 lambda: subprocess.run([sys.executable, "-m", "pytest", folder], check=True, capture_output=True)
             )
 
-    one, eleven = medians(lambda: suite_s(1), lambda: suite_s(11), rounds=3)
+    one, eleven = medians(lambda: suite_s(1), lambda: suite_s(11))
     each = (eleven - one) / 10
     return Figure(each / cold_boot_s(), 0.1, f"{each:.2f} s for a test with one flow; a boot {cold_boot_s():.1f} s")
 
@@ -56,7 +56,9 @@ def many_flows() -> Figure:
         first, second = (int(re.findall(r"\d+", text)[0]) for text in (before, during))
         return (first - second) / 1000
 
-    few_s, many_s = medians(lambda: traffic_s(scenario(500)), lambda: traffic_s(scenario(2000)), rounds=3)
-    few_mb, many_mb = memory_mb(500), memory_mb(2000)
-    details = f"2,000 flows {many_s:.1f} s and {many_mb:.0f} MB; 500 flows {few_s:.1f} s and {few_mb:.0f} MB"
-    return Figure(max(many_s / few_s, many_mb / few_mb) / 4, 1.25, details)
+    few_s, many_s = medians(lambda: traffic_s(scenario(500)), lambda: traffic_s(scenario(2000)))
+    # By steps, as a guest's free memory has an offset of its own.
+    few_mb, more_mb, many_mb = map(memory_mb, (500, 1000, 2000))
+    early_kb, late_kb = (more_mb - few_mb) * 2, many_mb - more_mb
+    details = f"2,000 flows {many_s:.1f} s, 500 flows {few_s:.1f} s; {late_kb:.0f} KB a flow past 1,000, {early_kb:.0f} before"
+    return Figure(max(many_s / few_s / 4, late_kb / early_kb), 1.25, details)

@@ -25,7 +25,8 @@ _CPU = "qemu64,+rdrand,+pclmulqdq,+ssse3,+sse4.1,+sse4.2,+popcnt"
 _KERNEL_OPTIONS = (
     "console=ttyS0 loglevel=3 panic=-1 oops=panic mitigations=off nokaslr init_on_alloc=0 audit=0 "
     "tsc=reliable nowatchdog psi=0 cgroup_disable=memory lsm=capability hardened_usercopy=off "
-    "randomize_kstack_offset=off cryptomgr.notests no_timer_check mce=off iomem=relaxed NO_COLOR=1"
+    "randomize_kstack_offset=off cryptomgr.notests no_timer_check mce=off iomem=relaxed NO_COLOR=1 "
+    "damon_stat.enabled=0"
 )
 
 

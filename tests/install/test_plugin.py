@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from testbed.model.scenario import bundled
 from tests.support.machine import CHECKOUT
 
 FAILING = """
@@ -38,6 +39,11 @@ def test_the_example_project_passes_with_xdist(tmp_path):
     done = pytest_in(tmp_path / "project", "-n", "2", "--fabric-runs", "runs")
     assert "3 passed" in done.stdout, done.stdout
     assert len(list((tmp_path / "project" / "runs").glob("*/result.json"))) == 3
+
+
+def test_users_can_run_the_bundled_scenarios(tmp_path):
+    done = pytest_in(tmp_path, "--pyargs", "testbed.suite", "-k", "drop-one or slow-receiver")
+    assert f"2 passed, {len(bundled()) - 2} deselected" in done.stdout
 
 
 def test_failures_explain_themselves_also_in_junit(tmp_path):

@@ -1,9 +1,16 @@
-"""The bundled scenarios' findings name the right place, and their cures work. testbed/suite checks `expect`."""
+"""Every bundled scenario meets its own `expect` list, and its findings name the right place."""
 
 import pytest
 
 import testbed
+from testbed.model.scenario import bundled
 from tests.support.scenarios import findings
+
+
+@pytest.mark.parametrize("name", bundled())
+def test_meets_its_expectations(run, name):
+    """As testbed/suite does, but with runs that the other tests share."""
+    assert (run(name).problems, bool(run(name).data["expect"])) == ([], True)
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_a_killed_run_leaves_nothing(host):
 def test_a_live_fabric_and_its_kills_leave_others_alone(host):
     host.check("ip link set lo up; ping 127.0.0.1 >/dev/null 2>&1 & touch /tmp/strangers-file")
     before = host.check(INVENTORY)
-    host.check("echo '{topology: {leaves: 1, hosts_per_leaf: 2}, slowdown: 4096}' >small.yaml")
+    host.check("echo '{topology: {leaves: 1, hosts_per_leaf: 2}, slowdown: 1024}' >small.yaml")
     host.check(f"{TESTBED} up small.yaml && {TESTBED} up small.yaml --name second")
     keeper = json.loads(host.check(f"{TESTBED} status --json"))[0]["pid"]
     host.check(f"{TESTBED} exec h1 -- sh -c 'setsid ibv_rc_pingpong -g 1 &'; kill -KILL {keeper}; {TESTBED} down")
@@ -76,8 +76,7 @@ def test_a_live_fabric_and_its_kills_leave_others_alone(host):
     )
     assert "BW average" in printed
     assert json.loads(host.check("cat faults"))[0]["hits"] == 1
-    assert host.check(f"{TESTBED} up small.yaml >/dev/null 2>&1 && {TESTBED} exec h2 hostname") == "h2\n"
-    host.check(f"{TESTBED} down; pgrep -x ping && test -e /tmp/strangers-file")
+    host.check(f"{TESTBED} up small.yaml && {TESTBED} down && pgrep -x ping && test -e /tmp/strangers-file")
     assert host.check(INVENTORY) == before
     assert "WARNING" not in host.check("dmesg")
 

@@ -28,7 +28,8 @@ static int (*real_post_send)(struct ibv_qp *, struct ibv_send_wr *, struct ibv_s
 static int (*real_post_receive)(struct ibv_qp *, struct ibv_recv_wr *, struct ibv_recv_wr **);
 static __thread bool blind;
 static __thread int empty_polls;
-static __thread uint64_t waiting_since_ns;
+static __thread uint64_t waiting_since_ns, last_wait_ns;
+static __thread bool watches_more; /* it has stopped waiting without a completion */
 
 /* Takes the channel's events, and asks for more. Returns whether a completion may have been missed. */
 static bool arm_queues(void)
@@ -50,8 +51,12 @@ static bool arm_queues(void)
 	return news;
 }
 
-static void stop_waiting(void)
+static void stop_waiting(bool found)
 {
+	if (waiting_since_ns) {
+		watches_more |= !found || blind;
+		last_wait_ns = watches_more ? 0 : kernel_now_ns() - waiting_since_ns;
+	}
 	empty_polls = waiting_since_ns = blind = 0;
 }
 
@@ -59,7 +64,7 @@ static void after_poll(struct ibv_cq *cq, bool found)
 {
 	note_work();
 	if (found)
-		return stop_waiting();
+		return stop_waiting(true);
 	blind |= cq->channel != channel;
 	/* The program may be going round several queues. */
 	if (++empty_polls < POLLS_PER_QUEUE * (queue_count + blind))
@@ -72,6 +77,8 @@ static void after_poll(struct ibv_cq *cq, bool found)
 	waiting_since_ns = waiting_since_ns ?: now;
 	uint64_t nap = ((uint64_t)SHORTEST_NAP_FABRIC_NS << time_shift) +
 		       (now - waiting_since_ns) / (blind ? BLIND_NAP_SHARE_OF_WAIT : NAP_SHARE_OF_WAIT);
+	/* Each nap costs a timer interrupt. A thread that has only ever waited for completions can take long ones. */
+	nap += blind ? 0 : 2 * last_wait_ns;
 	struct timespec longest = from_ns(nap < LONGEST_SLEEP_NS ? nap : LONGEST_SLEEP_NS);
 
 	ppoll(&(struct pollfd){ .fd = channel ? channel->fd : -1, .events = POLLIN }, 1, &longest, NULL);
@@ -98,14 +105,14 @@ static int sleepy_start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr
 static int post_send(struct ibv_qp *qp, struct ibv_send_wr *request, struct ibv_send_wr **bad)
 {
 	note_work();
-	stop_waiting();
+	stop_waiting(false);
 	return real_post_send(qp, request, bad);
 }
 
 static int post_receive(struct ibv_qp *qp, struct ibv_recv_wr *request, struct ibv_recv_wr **bad)
 {
 	note_work();
-	stop_waiting();
+	stop_waiting(false);
 	return real_post_receive(qp, request, bad);
 }
 
