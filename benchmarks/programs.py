@@ -60,5 +60,6 @@ def many_flows() -> Figure:
     # By steps, as a guest's free memory has an offset of its own.
     few_mb, more_mb, many_mb = map(memory_mb, (500, 1000, 2000))
     early_kb, late_kb = (more_mb - few_mb) * 2, many_mb - more_mb
-    details = f"2,000 flows {many_s:.1f} s, 500 flows {few_s:.1f} s; {late_kb:.0f} KB a flow past 1,000, {early_kb:.0f} before"
+    details = f"2,000 flows {many_s:.1f} s, 500 flows {few_s:.1f} s; "
+    details += f"{late_kb:.0f} KB a flow past 1,000, {early_kb:.0f} before"
     return Figure(max(many_s / few_s / 4, late_kb / early_kb), 1.25, details)
