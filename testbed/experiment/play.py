@@ -51,10 +51,13 @@ def _start_due(session: Session, played: Play, waiting: list[Command]) -> list[C
 
 def _clear_up(session: Session, played: Play, end: int, is_whole_run: bool) -> None:
     left = [each for each in played.executions.values() if each.status == "running"]
+    servers = [each for each in left if each.is_ready]
+    for server in servers:
+        server.stop(session.time)
+    # At a whole run's limit fabric time stands still, so no server may be left waiting for its SIGKILL.
+    session.wait_until(lambda: all(each.status != "running" for each in servers), end)
     for execution in left:
-        if execution.is_ready:
-            execution.stop(session.time)
-        if session.time >= end or not execution.is_ready:
+        if execution.status == "running":
             execution.cut_off(f"it was still running at the `limit` of {TIME.rounded(end - played.base)}")
     session.await_ends(left)
     if is_whole_run:

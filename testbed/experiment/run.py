@@ -85,6 +85,9 @@ class Run:
     @contextmanager
     def opened(self, wanted: str | os.PathLike[str] | None, overwrite: bool) -> Iterator[Session]:
         """Leaving the block without an error writes result.json."""
+        inputs = (path.resolve() for path in self._scenario.files.values())
+        if wanted is not None and any(path.is_relative_to(Path(wanted).resolve()) for path in inputs):
+            raise InputError(f"{wanted} holds files that the scenario needs. Choose another folder")
         self.folder = folders.claim(None if wanted is None else Path(wanted), self._name, overwrite)
         self._began, status = time.monotonic(), "interrupted"
         self._started = time.strftime("%Y-%m-%dT%H:%M:%S%z")

@@ -22,11 +22,14 @@ def collisions(evidence: Evidence) -> Iterator[Finding]:
         node, counters = graph.ports[name].node, evidence.ports[name]
         if len(senders) < 2 or counters["peak_queue_bytes"] < _QUEUED_FRAMES * graph.largest_frame:
             continue
+        choices = (graph.routes.get((node, each["to"]), []) for each in senders)
+        # A pinned detour is not the hash's doing.
+        others = dict.fromkeys(
+            f"{node}:{peer}" for peers in choices if graph.ports[name].peer in peers for peer in peers
+        )
         spare = [
             port
-            for port in dict.fromkeys(
-                f"{node}:{peer}" for each in senders for peer in graph.routes.get((node, each["to"]), [])
-            )
+            for port in others
             if len(users.get(port, [])) <= len(senders) - 2
             and evidence.ports[port]["tx_bytes"] <= _IDLE_SHARE * counters["tx_bytes"]
             and port not in evidence.withdrawn

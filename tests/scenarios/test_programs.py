@@ -182,6 +182,17 @@ def test_the_limit_ends_commands_and_servers(run):
     ]
 
 
+def test_a_stubborn_server_ends_at_the_limit(run):
+    """The limit falls between its SIGTERM, after 20 round trips, and its SIGKILL, 122 us later."""
+    server = {"host": "h1", "run": "trap '' TERM; echo up; sleep inf", "ready": {"output": "up"}}
+    result = run({"topology": {"leaves": 2}, "commands": [server], "limit": "250us"})
+    assert (result["commands.0.status"], result["commands.0.exit_status"], result["duration_us"]) == (
+        "stopped",
+        -9,
+        250,
+    )
+
+
 def test_a_run_folder_has_the_files_to_run_again(run):
     commands = [{"host": "h1", "run": ["./probe", "register", 4096]}]
     first = run({"topology": {"leaves": 2}, "setup": SETUP, "commands": commands})

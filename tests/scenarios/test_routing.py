@@ -112,6 +112,13 @@ def test_a_fat_tree_carries_a_placed_permutation_at_line_rate(run):
     assert result["workloads.0.time_us"] == approx(245 * 4218 * 8e-5 + 6 * 2.35, rel=0.02)
 
 
+def test_rails_keep_traffic_off_the_spines_within_a_group(run):
+    topology = {"leaves": 4, "spines": 1, "hosts_per_leaf": 2, "rails": 2}
+    near, far = (run({"topology": topology, "flows": [flow("h1", host, 16_000, qps=16)]}) for host in ("h2", "h3"))
+    assert all(near[f"ports.leaf{rail}:h2.tx_packets"] > 0 for rail in (1, 2))
+    assert [sum(each[f"ports.leaf{n}:spine1.tx_packets"] for n in (1, 2)) for each in (near, far)] == [0, 16]
+
+
 def test_800g(run):
     result = run({"topology": {"rate": "800G", "delay": "200ns"}, "flows": [flow(size="16MB")]})
     assert result["flows.a.fct_us"] == approx(1306 / 8 + 1.8, rel=0.01)

@@ -58,6 +58,14 @@ def test_force_never_removes_other_files(tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
+def test_force_never_removes_the_scenarios_own_files(tmp_path):
+    (folder.claim(tmp_path, "x", overwrite=False) / "files").mkdir()
+    (tmp_path / "files" / "mine.c").touch()
+    with pytest.raises(testbed.InputError, match="files that the scenario needs"):
+        testbed.run({"topology": {}, "setup": {"files": [tmp_path / "files" / "mine.c"]}}, tmp_path, overwrite=True)
+    assert (tmp_path / "files" / "mine.c").exists()
+
+
 def test_runs_in_the_same_second_get_folders_of_their_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert len({folder.claim(None, "x", overwrite=False) for _ in range(5)}) == 5
