@@ -12,7 +12,7 @@ import testbed
 from testbed.cli import options, terminal, views
 from testbed.cli.options import Engine, EngineOption, FolderOption, ForceOption, ScenarioArgument, SeedOption, SetOption
 from testbed.errors import InputError
-from testbed.live import client, sockets
+from testbed.live import client
 from testbed.system.channel import Message
 
 DEFAULT = "default"
@@ -107,7 +107,7 @@ def show(
 
 def status(as_json: JsonOption = False) -> None:
     """List the fabrics that are up."""
-    fabrics = [client.ask(name, "status") for name in sockets.names()]
+    fabrics = client.statuses()
     print(json.dumps(fabrics, indent=1) if as_json else "\n".join(map(_describe, fabrics)) or "No fabric is up.")
 
 
@@ -122,6 +122,8 @@ def down(name: NameOption = DEFAULT) -> None:
 
 
 def _describe(about: Message) -> str:
+    if "busy" in about:
+        return f"{about['name']} is starting, or busy"
     if about["broken_by"]:
         return f"{about['name']} is broken: {about['broken_by']}\nNext: testbed down"
     hosts, running = (" ".join(about[key]) or "nothing" for key in ("hosts", "running"))

@@ -15,7 +15,7 @@ from testbed.live import sockets
 from testbed.system import processes
 from testbed.system.channel import Message
 
-_PATIENCE_TO_GO_DOWN_S = 60
+_PATIENCE_FOR_STATUS_S, _PATIENCE_TO_GO_DOWN_S = 10, 60
 
 
 def ask(name: str, operation: str, **arguments: Any) -> Message:
@@ -24,6 +24,21 @@ def ask(name: str, operation: str, **arguments: Any) -> Message:
         peer.socket.settimeout(processes.silence_deadline_s())
         peer.send({"do": operation, **arguments})
         return _receive(peer, name)
+
+
+def statuses() -> list[Message]:
+    """Of every fabric. One that is starting or busy has only its name, and one that has just gone is left out."""
+    found = []
+    for name in sockets.names():
+        if peer := sockets.connect(name):
+            with closing(peer.socket), suppress(EOFError, ConnectionError):
+                peer.socket.settimeout(_PATIENCE_FOR_STATUS_S)
+                try:
+                    peer.send({"do": "status"})
+                    found.append(peer.receive())
+                except TimeoutError:
+                    found.append({"name": name, "pid": peer.pid, "busy": True})
+    return found
 
 
 def down(name: str) -> Message | None:

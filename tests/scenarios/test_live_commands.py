@@ -117,6 +117,15 @@ def test_shell_has_a_terminal(new_lab):
     assert shell.wait(120) == 5
 
 
+def test_status_and_down_cope_with_a_keeper_that_does_not_answer(new_lab):
+    lab = new_lab()
+    os.kill(lab.keeper, signal.SIGSTOP)
+    assert f"{lab.name} is starting, or busy" in lab("status").stdout
+    lab.environment["TESTBED_DEADLINE"] = "1"
+    assert "was killed" in lab("down").stderr
+    assert is_gone(lab.keeper)
+
+
 @pytest.mark.parametrize("victim", ["keeper", "guest"])
 def test_down_after_a_kill_removes_ours_and_nothing_else(new_lab, tmp_path, victim):
     ours, second = new_lab(), new_lab()
