@@ -90,8 +90,8 @@ STEP int wire_push(u32 number)
 	fifo_push(&port->wire, number);
 	if (port->set.is_bus || !NODE(port->set.node)->is_host)
 		return 0;
-	/* On a faulty link any packet may turn out to follow a lost one. */
-	if (!is_urgent_at_host(packet) && !PORT(port->set.peer)->set.first_fault)
+	/* On a lossy link any packet may turn out to follow a lost one. */
+	if (!is_urgent_at_host(packet) && !PORT(port->set.peer)->set.loses)
 		return 0;
 	packet->flags |= URGENT;
 	return *AT(heaps[DEADLINES].slot_of, timer) ? 0 : timer_set(DEADLINES, timer, packet->arrival);

@@ -114,7 +114,7 @@ struct port_settings {
 	u16 mac[3];
 	u8 is_bus; /* not a link: the way between a NIC and its host */
 	u8 lossless; /* a bit for each priority */
-	u8 ecn, storm_forwards, captured;
+	u8 ecn, storm_forwards, captured, loses;
 	u8 priority_of[64];
 	struct class_settings classes[PRIORITIES];
 };
