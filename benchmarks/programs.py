@@ -49,17 +49,15 @@ def many_flows() -> Figure:
         return {"topology": {"leaves": 2}, "workloads": [poisson]}
 
     def memory_mb(flows: int) -> float:
-        free = {"name": "free", "host": "h1", "run": ["grep", "MemAvailable", "/proc/meminfo"]}
+        """What is taken while they are all connected. The kernel keeps some free pages on a list of the CPU's."""
+        free = {"name": "free", "host": "h1", "run": "grep -E 'pages free|count:' /proc/zoneinfo"}
         with tempfile.TemporaryDirectory() as folder, testbed.Fabric(scenario(2000), folder) as fabric:
             before = fabric.exec("h1", free["run"]).stdout
-            during = fabric.run(workloads=scenario(flows)["workloads"], commands=[free])["commands.free.stdout"]
-        first, second = (int(re.findall(r"\d+", text)[0]) for text in (before, during))
-        return (first - second) / 1000
+            moved = fabric.run(workloads=scenario(flows)["workloads"], commands=[free], limit="20us", check=False)
+        first, second = (sum(map(int, re.findall(r"\d+", text))) for text in (before, moved["commands.free.stdout"]))
+        return (first - second) * 4096 / 1e6
 
     few_s, many_s = medians(lambda: traffic_s(scenario(500)), lambda: traffic_s(scenario(2000)))
-    # By steps, as a guest's free memory has an offset of its own.
-    few_mb, more_mb, many_mb = map(memory_mb, (500, 1000, 2000))
-    early_kb, late_kb = (more_mb - few_mb) * 2, many_mb - more_mb
-    details = f"2,000 flows {many_s:.1f} s, 500 flows {few_s:.1f} s; "
-    details += f"{late_kb:.0f} KB a flow past 1,000, {early_kb:.0f} before"
-    return Figure(max(many_s / few_s / 4, late_kb / early_kb), 1.25, details)
+    few_mb, many_mb = memory_mb(500), memory_mb(2000)
+    details = f"2,000 flows {many_s:.1f} s and {many_mb:.0f} MB; 500 flows {few_s:.1f} s and {few_mb:.0f} MB"
+    return Figure(max(many_s / few_s, many_mb / few_mb) / 4, 1.25, details)
