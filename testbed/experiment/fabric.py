@@ -12,7 +12,7 @@ from testbed.experiment.execution import Execution
 from testbed.experiment.play import play
 from testbed.experiment.run import Run
 from testbed.experiment.session import Session
-from testbed.model.scenario import Scenario, Source, load
+from testbed.model.scenario import Scenario, Source
 from testbed.model.units import TIME
 from testbed.results.counters import Counters, troubles
 from testbed.results.result import explain_command
@@ -75,9 +75,8 @@ class Fabric:
         overwrite: bool = False,
         progress: Callable[[str], None] | None = None,
     ) -> None:
-        loaded = scenario if isinstance(scenario, Scenario) else load(scenario)
         with ExitStack() as undo:
-            run = Run(loaded, engine, progress or (lambda _: None), live=True)
+            run = Run(scenario, engine, progress, live=True)
             self._session = undo.enter_context(run.opened(folder, overwrite))
             self._undo: ExitStack | None = undo.pop_all()
         self.folder: Path = run.folder

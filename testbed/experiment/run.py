@@ -42,23 +42,23 @@ def run(
 
     A run that fails its expectations still returns: see `Result.passed`. Raises InputError or MachineError.
     """
-    loaded = scenario if isinstance(scenario, Scenario) else load(scenario)
-    return Run(loaded, engine, progress or (lambda _: None)).execute(folder, overwrite)
+    return Run(scenario, engine, progress).execute(folder, overwrite)
 
 
 class Run:
     def __init__(
         self,
-        scenario: Scenario,
+        source: Scenario | Source,
         engine: str,
-        say: Callable[[str], None],
+        say: Callable[[str], None] | None,
         on_trace: Callable[[TraceEvent], None] | None = None,
         live: bool = False,
     ) -> None:
+        scenario = source if isinstance(source, Scenario) else load(source)
         processes.silence_deadline_s()  # refuses a bad setting before anything starts
         self._name, self._scenario = scenario.name, checked(scenario)
         self._engine = engines.choose(engine)
-        self._say, self._on_trace, self._live = say, on_trace, live
+        self._say, self._on_trace, self._live = say or (lambda _: None), on_trace, live
         sizing, limit = self._scenario.sizing, self._scenario.limit
         is_guest = self._engine == "guest"
         self._clock = Clock(

@@ -23,7 +23,7 @@ def unhashed_bits(fields: list[str]) -> int:
 
 def fill_nic(row: Any, scenario: Checked, host: str) -> None:
     graph, nic, hardware = scenario.graph, scenario.hardware.nics[host], scenario.hardware
-    rate, round_trip = sum(port.rate for port in graph.ports_of(host)), graph.longest_round_trip
+    rate = sum(port.rate for port in graph.ports_of(host))
     reorders = any(switch.routing not in ("ecmp", "srv6") for switch in hardware.switches.values())
     assign(
         row,
@@ -35,9 +35,12 @@ def fill_nic(row: Any, scenario: Checked, host: str) -> None:
         paths=nic.paths if nic.paths > 1 else 0,
         keeps_order=not reorders and all(each.paths == 1 for each in hardware.nics.values()),
         reorder_buffer=nic.reorder_buffer,
-        reorder_window=round_trip + _QUEUEING_ALLOWANCE if nic.reorder_window is None else nic.reorder_window,
-        probe_interval=2 * round_trip,
     )
+    if nic.recovery != "selective":  # the rest is its own, and takes a walk between every two hosts
+        return
+    round_trip = graph.longest_round_trip
+    row.reorder_window = round_trip + _QUEUEING_ALLOWANCE if nic.reorder_window is None else nic.reorder_window
+    row.probe_interval = 2 * round_trip
     if nic.congestion_control == "window":
         in_flight = rate * round_trip // (8 * SECOND)
         most_bytes = max(nic.window or in_flight * 3 // 2, graph.mtu)

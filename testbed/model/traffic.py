@@ -1,6 +1,5 @@
 """What runs on a fabric: the `flows`, `workloads` and `commands` sections, with each workload spelled out."""
 
-import itertools
 import random
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -81,13 +80,15 @@ class Traffic:
                 )
                 self._add(workload, expansion)
         self._check_size("flows")
+        self._servers_before = {
+            command.name: [each for each in group[:index] if each.ready]
+            for group in (written.commands, *(expansion.commands for _, expansion in self.workloads))
+            for index, command in enumerate(group)
+        }
 
     def servers_awaited_by(self, command: Command) -> list[Command]:
-        """The scenario's own servers that come before it, and its workload's."""
-        group = next((each.commands for _, each in self.workloads if any(c is command for c in each.commands)), None)
-        in_workloads = {each.name for _, expansion in self.workloads for each in expansion.commands}
-        group = group or [each for each in self.commands if each.name not in in_workloads]
-        return [each for each in itertools.takewhile(lambda each: each is not command, group) if each.ready]
+        """The servers before it in its own list: the scenario's commands, or its workload's."""
+        return self._servers_before[command.name]
 
     def _add(self, workload: Workload, expansion: Expansion) -> None:
         for added, present in ((expansion.flows, self.flows), (expansion.commands, self.commands)):

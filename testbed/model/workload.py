@@ -11,7 +11,6 @@ from testbed.model.commands import Command
 from testbed.model.fields import ItemName, Problem, Section, Time, or_word, require_known, whole
 from testbed.model.flows import Dscp, Flow
 from testbed.model.graph import Graph
-from testbed.model.validation import within
 
 Hosts = Annotated[list[str] | None, BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 SomeHosts = Annotated[Hosts, *or_word("all")]
@@ -56,8 +55,7 @@ class FlowWorkload(Workload):
         }
         flow = Flow.model_construct(source=source, target=target, bytes=size, dscp=self.dscp, **usual | changes)
         try:
-            with within():
-                flow.check_against(graph)
+            flow.check_against(graph)
         except Problem as problem:
             raise Problem((), str(problem)) from None
         return flow
