@@ -1,5 +1,6 @@
 """Runs in the guest: fabrics made the way Mininet usually does it, to compare ours with."""
 
+import resource
 import subprocess
 import time
 from itertools import pairwise
@@ -50,6 +51,8 @@ class FourHops:
 
 def prepare_network(programs: str) -> Network:
     """As the agent has it before a large fabric is built."""
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     rxe.use_rebuilt_module(Path("/opt/rdma_rxe.ko"))
     datapath = Datapath(Path(programs), "fabric")
     namespaces.unshare()

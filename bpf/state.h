@@ -232,7 +232,8 @@ struct paths {
 struct lagging {
 	u64 quiet_until;
 	u64 stamped_at; /* the last packet to go by the kernel's time, which none of the lane's may overtake */
-	u32 acked_psn, first_edge, last_edge;
+	u32 acked_psn; /* unlike the lane's, a late ACK never moves it back */
+	u32 first_edge, last_edge;
 	u8 has_edge, gap_told, retrying, unpredictable;
 };
 

@@ -126,7 +126,7 @@ def _new_page() -> Path:
 
 
 def _write(path: Path, page: str) -> Path:
-    from testbed.results.folder import write_whole
+    from testbed.system.files import write_whole
 
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from testbed.model.clock import NEVER
 from testbed.model.faults import Fault
 from testbed.model.graph import Port
 
-CERTAIN = 1 << 48
+CERTAIN = 1 << 48  # as in bpf/kernel.h
 _SYMBOLS, _SYMBOL_BITS, _CORRECTABLE = 544, 10, 15  # RS(544,514)
 _KINDS = {"ber": "FEC", "flap": "DOWN", "receive_rate": "SLOW", "pause_forever": "STUCK"}
 

@@ -15,7 +15,7 @@ from testbed.model.flows import Flow
 from testbed.results import routes
 from testbed.system.channel import Message
 
-MANAGEMENT_QPN = 1
+MANAGEMENT_QPN = 1  # as in bpf/wire.h
 _TABLES = {"nodes": "node", "ports": "port", "lanes": "lane", "packets": "packet", "faults": "fault", "groups": "group"}
 
 

@@ -141,7 +141,7 @@ class Run:
         except MachineError as error:  # the run itself is whole
             self._say(f"there is no report.html: {error}")
             return
-        folders.write_whole(self.folder / "report.html", text)
+        files.write_whole(self.folder / "report.html", text)
         self._wall_s["report"] = round(time.monotonic() - began, 3)
 
     def _store_scenario(self) -> None:

@@ -14,7 +14,7 @@ from testbed.model.nic import Dcqcn
 from testbed.model.settings import NicPort, SwitchPort
 from testbed.system.channel import Message
 
-DCQCN_ONE = 1 << 30
+DCQCN_ONE = 1 << 30  # as in bpf/dcqcn.h
 NIC_BUFFER_BYTES = 256_000  # beyond headroom
 NIC_XOFF_BYTES, NIC_XON_BYTES = 64_000, 48_000
 _LEAST_WEIGHT = 0.01
@@ -210,7 +210,7 @@ class Tables:
     def _route_changes(self, before: dict[tuple[int, int], int]) -> list[tuple[int, ...]]:
         changes: list[tuple[int, ...]] = []
         for time, routes in self.scenario.route_history:
-            if routes is self.graph.routes and not changes:
+            if routes is self.graph.routes and not changes:  # `before` still holds just these
                 continue
             after = self._numbered(routes)
             moved = [key for key in sorted(before | after) if before.get(key) != after.get(key)]

@@ -124,10 +124,15 @@ class Checked:
         if sum(bool(fault.down) for fault in faults) > _MOST_OUTAGES:
             raise Problem(("faults",), f"at most {_MOST_OUTAGES} faults can take a link down. Use `flap` for more")
         self.route_history = rerouting.route_history(self.graph, faults, self.document.switch.reroute)
-        steps = pairwise([self.graph.routes, *(routes for _, routes in self.route_history)])
-        if sum(old.get(key) != new.get(key) for old, new in steps for key in old | new) > _MOST_ROUTE_CHANGES:
+        self._check_routes()
+
+    def _check_routes(self) -> None:
+        usual = self.graph.routes
+        history = [routes for _, routes in self.route_history]
+        tables = history if history[0] is usual else [usual, *history]
+        changes = sum(old.get(key) != new.get(key) for old, new in pairwise(tables) for key in old | new)
+        if changes > _MOST_ROUTE_CHANGES:
             raise Problem(("faults",), f"these outages change more than the limit of {_MOST_ROUTE_CHANGES} routes")
-        tables = [self.graph.routes, *(routes for _, routes in self.route_history)]
         if len({(node, *peers) for routes in tables for (node, _), peers in routes.items()}) > _MOST_NEXT_HOP_SETS:
             raise Problem(
                 ("topology",), f"its routes need more than the limit of {_MOST_NEXT_HOP_SETS} sets of next hops"

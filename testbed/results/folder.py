@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from testbed.errors import InputError, MachineError
-from testbed.system.files import is_disk_full
-from testbed.system.files import write_whole as write_whole
+from testbed.system.files import is_disk_full, write_whole
 
 _REPLACED = "replaced"
 _OURS = (

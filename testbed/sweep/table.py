@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from testbed.results import spreadsheet, stored
-from testbed.results.folder import write_json, write_whole
+from testbed.results.folder import write_json
 from testbed.results.result import FORMAT
 from testbed.sweep import folder as folders
 from testbed.sweep import intervals, measures
 from testbed.sweep.job import Failure
 from testbed.sweep.plan import Plan, Trial
+from testbed.system.files import write_whole
 
 Row = dict[str, Any]
 VERDICTS = ("passed", "failed", "not valid", "no result")
