@@ -51,7 +51,8 @@ def long_run_memory() -> Figure:
         """Of the orchestrator, and of QEMU."""
         code = (
             "import resource, sys, testbed\n"
-            "scenario = testbed.load('one-flow', changes={'flows.a.bytes': sys.argv[1], 'capture': ['h1:leaf1']})\n"
+            "changes = {'flows.a.bytes': sys.argv[1], 'capture': ['h1:leaf1'], 'expect': []}\n"
+            "scenario = testbed.load('one-flow', changes=changes)\n"
             "assert testbed.run(scenario, sys.argv[2]).passed\n"
             "print(*(resource.getrusage(of).ru_maxrss for of in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)))"
         )

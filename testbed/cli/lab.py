@@ -12,6 +12,7 @@ from rich.text import Text
 
 from testbed.cli import terminal
 from testbed.cli.options import Engine, EngineOption
+from testbed.model.wording import blanked
 
 if TYPE_CHECKING:
     from testbed.labs.lab import Lab
@@ -136,4 +137,4 @@ def _show(out: Console, heading: str, points: "list[Point]", notes: list[str]) -
 
 
 def _safe(text: str) -> str:
-    return "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
+    return blanked(text, spared="\n")

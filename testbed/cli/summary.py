@@ -6,8 +6,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from testbed.findings.evidence import counted, span
+from testbed.findings.evidence import span
 from testbed.model.units import SIZE
+from testbed.model.wording import counted
 from testbed.results.headline import OTHER_DROPS, leading_findings
 from testbed.results.result import Result, describe
 

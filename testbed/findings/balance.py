@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from testbed.findings.evidence import Evidence, Finding, counted, finding, listed
+from testbed.findings.evidence import Evidence, Finding, finding, listed
+from testbed.model.wording import counted
 
 _QUEUED_FRAMES = 8
 _IDLE_SHARE = 0.5  # of the busy port's bytes

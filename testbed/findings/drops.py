@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from testbed.findings.evidence import Evidence, Finding, counted, finding, listed
+from testbed.findings.evidence import Evidence, Finding, finding, listed
 from testbed.model.units import SIZE
+from testbed.model.wording import counted
 
 
 def headroom_overflows(evidence: Evidence) -> Iterator[Finding]:

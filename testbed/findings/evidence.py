@@ -58,9 +58,5 @@ def listed(names: Iterable[str], most: int = 6) -> str:
     return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
 
 
-def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
-
-
 def span(microseconds: float) -> str:
     return TIME.rounded(microseconds * US)

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import networkx
 
-from testbed.findings.evidence import Evidence, Finding, Queue, counted, finding, listed, span
+from testbed.findings.evidence import Evidence, Finding, Queue, finding, listed, span
 from testbed.model.clock import US
 from testbed.model.rerouting import in_order
 from testbed.model.units import SIZE
+from testbed.model.wording import counted
 
 # A cycle of pauses can be undone by a resume that is still on its way.
 _STUCK_ROUND_TRIPS = 10

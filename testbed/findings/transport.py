@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from testbed.findings.evidence import Evidence, Finding, counted, finding, listed
+from testbed.findings.evidence import Evidence, Finding, finding, listed
 from testbed.model.graph import RXE_WINDOW_PACKETS
 from testbed.model.units import TIME
+from testbed.model.wording import counted
 
 
 def retransmissions(evidence: Evidence) -> Iterator[Finding]:

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from testbed.importers import fitting
-from testbed.importers.draft import Cable, Draft, Transfer, listed
+from testbed.importers.draft import Cable, Draft, Transfer
 from testbed.model import units
 from testbed.model.fields import MOST_TIME
 from testbed.model.units import RATE, SIZE, TIME
+from testbed.model.wording import first_few
 
 Value = TypeVar("Value")
 _LONGEST_RUN = TIME.parse(MOST_TIME)
@@ -22,7 +23,7 @@ def assemble(draft: Draft) -> dict[str, Any]:
     if any("down" in fault for fault in faults):
         switch["reroute"] = 0
     sections = {
-        "description": f"Imported from {listed((path.name for path in draft.files), 4)}",
+        "description": f"Imported from {first_few((path.name for path in draft.files), 4)}",
         "topology": _topology(draft),
         **draft.sections,
         "switch": switch,

@@ -7,10 +7,11 @@ from typing import Any
 from unicodedata import normalize
 
 from testbed.importers import source
-from testbed.importers.draft import Cable, Draft, listed
+from testbed.importers.draft import Cable, Draft
 from testbed.importers.source import refusal
 from testbed.model import yaml_source
 from testbed.model.fields import Place, suggestion
+from testbed.model.wording import first_few
 
 _HOST_KINDS = re.compile(r"linux|host|ext-container|k8s-kind|generic_vm|(free|open)bsd|keysight.*|spirent.*")
 _ROUTER_IMAGES = re.compile(r"frr|bird|quagga|gobgp|vyos|sonic|cumulus|networkop/cx|openwrt|openvswitch|holo")
@@ -36,7 +37,7 @@ def read(paths: list[Path]) -> Draft:
     hosts = [name for name in nodes if name not in switches]
     if sum(name in neighbours for name in hosts) < 2:
         added = _added_hosts(switches, {name: neighbours.get(name, set()) for name in nodes})
-        draft.assumed.append(f"The lab has fewer than two linked hosts, so these are added: {listed(added)}.")
+        draft.assumed.append(f"The lab has fewer than two linked hosts, so these are added: {first_few(added)}.")
         hosts, pairs = hosts + list(added), pairs + [(host, switch, "") for host, switch in added.items()]
     names = draft.node_names([*hosts, *switches])
     draft.hosts, draft.switches = [names[name] for name in hosts], [names[name] for name in switches]
@@ -96,7 +97,7 @@ class _Lab:
             self._link_keys += [key for key in link if key not in ("endpoints", "type", "mtu")]
             self._link_keys += [key for end in ends if isinstance(end, dict) for key in end if key != "node"]
         if outside:
-            self._draft.dropped.append(f"Links that leave the lab: {listed(outside)}.")
+            self._draft.dropped.append(f"Links that leave the lab: {first_few(outside)}.")
         self._draft.fit_mtu(min(mtus, default=_USUAL_MTU))
         return pairs
 
@@ -112,7 +113,7 @@ class _Lab:
             ("Of links", of_links),
             ("Of the lab", of_lab),
         ):
-            self._draft.dropped += [f"{what}: {listed(keys, 100)}."] if keys else []
+            self._draft.dropped += [f"{what}: {first_few(keys, 100)}."] if keys else []
 
     def _default(self, variable: re.Match[str]) -> str:
         self._draft.assumed.append(f"The variable {variable[1]} has its default, {variable[2]!r}.")
@@ -142,13 +143,13 @@ def _switches(nodes: dict[str, dict[str, Any]], neighbours: dict[str, set[str]],
         roles[name] = "router" if len(peers) > 1 and (is_only_way or has_no_switch) else "host"
     switches = [name for name, role in roles.items() if role != "host"]
     if hosts := [name for name in nodes if roles[name] == "host" and name in neighbours]:
-        draft.assumed.append(f"These are hosts, by their kinds, and do not forward: {listed(hosts)}.")
+        draft.assumed.append(f"These are hosts, by their kinds, and do not forward: {first_few(hosts)}.")
     if routers := [name for name in switches if _HOST_KINDS.fullmatch(_kind(nodes[name]))]:
-        draft.assumed.append(f"These Linux nodes are switches, by their images, names or links: {listed(routers)}.")
+        draft.assumed.append(f"These Linux nodes are switches, by their images, names or links: {first_few(routers)}.")
     if kinds := [_kind(nodes[name]) for name in switches if name not in routers and nodes[name].get("kind")]:
-        draft.assumed.append(f"Nodes of these kinds are switches: {listed(map(repr, kinds), 100)}.")
+        draft.assumed.append(f"Nodes of these kinds are switches: {first_few(map(repr, kinds), 100)}.")
     if kindless := [name for name, node in nodes.items() if not node.get("kind")]:
-        draft.assumed.append(f"These have no kind, and are switches: {listed(kindless)}.")
+        draft.assumed.append(f"These have no kind, and are switches: {first_few(kindless)}.")
     return switches
 
 

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from testbed.errors import InputError
 from testbed.importers import assembly, fitting, layout, tidying
-from testbed.importers.draft import Draft, counted, listed
+from testbed.importers.draft import Draft
 from testbed.importers.fitting import Shrinking
 from testbed.importers.source import refusal
 from testbed.model import yaml_source
 from testbed.model.checked import Checked
 from testbed.model.fields import Problem
 from testbed.model.units import SIZE
+from testbed.model.wording import counted, first_few
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def _too_large(original: Draft, asked: Shrinking, cause: str) -> InputError:
     if better != asked and not fitting.excesses(draft):
         kept = f"{counted(len(draft.hosts), 'host')} and {counted(fitting.flow_count(draft), 'flow')}"
         advice = f"A part with {kept} fits, and runs in about {fitting.wall_time(draft)}: use {better}"
-    return refusal(listed(original.files), f"{cause}. {advice}")
+    return refusal(first_few(original.files), f"{cause}. {advice}")
 
 
 def _at_its_origin(draft: Draft, problem: Problem) -> InputError:
@@ -58,7 +59,7 @@ def _at_its_origin(draft: Draft, problem: Problem) -> InputError:
             where, what = draft.transfers[index].where, "flow"
         case ("topology", "links", int(index), *_):
             where = draft.cables[index].where
-    return refusal(where or listed(draft.files), f"a scenario cannot hold this {what}: {problem}")
+    return refusal(where or first_few(draft.files), f"a scenario cannot hold this {what}: {problem}")
 
 
 def _pace(original: Draft, draft: Draft, asked: Shrinking) -> list[str]:
@@ -80,7 +81,7 @@ def _report(draft: Draft, checked: Checked, pace: list[str]) -> list[str]:
         counted(len(draft.cables), "link"),
         f"{counted(len(flows), 'flow')} of {SIZE.rounded(sum(flow.bytes for flow in flows))} in all",
     )
-    lines = layout.wrapped(f"From {listed(path.name for path in draft.files)}: {', '.join(counts)}.", "", "")
+    lines = layout.wrapped(f"From {first_few(path.name for path in draft.files)}: {', '.join(counts)}.", "", "")
     for title, notes in (
         ("Not carried over", draft.dropped),
         ("Assumed", draft.assumed),

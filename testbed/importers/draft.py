@@ -12,6 +12,7 @@ from testbed.model.fields import NODE_NAME
 from testbed.model.size_distribution import Points
 from testbed.model.topology import MTUS
 from testbed.model.units import RATE, TIME
+from testbed.model.wording import first_few
 
 USUAL_RATE, USUAL_DELAY = RATE.parse("100G"), TIME.parse("1us")
 _ROCE_HEADERS = 104
@@ -87,17 +88,8 @@ class Draft:
                 names[name] = new
                 changed.append(f"{name[:60]!r} is {new}")
         if changed:
-            self.assumed.append(f"Names hold only letters, digits, '-' and '_', up to 32: {listed(changed)}.")
+            self.assumed.append(f"Names hold only letters, digits, '-' and '_', up to 32: {first_few(changed)}.")
         return names
-
-
-def listed(items: Iterable[object], most: int = 12) -> str:
-    texts = list(dict.fromkeys(map(str, items)))
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
-
-
-def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 'es' if thing.endswith('ch') else 's'}"
 
 
 def naturally(name: str) -> list[Any]:

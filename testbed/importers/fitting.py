@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from testbed.importers import cutting, tidying
-from testbed.importers.draft import Draft, counted
+from testbed.importers.draft import Draft
 from testbed.model import size_distribution
 from testbed.model.clock import SECOND
 from testbed.model.flows import MOST_FLOW_SIZE, MOST_QUEUE_PAIRS
 from testbed.model.topology import MOST_HOSTS
 from testbed.model.units import SIZE
+from testbed.model.wording import counted
 
 # Rough costs in the guest: see docs/figures.md.
 PACKETS_PER_SECOND, _SECONDS_PER_FLOW = 3000, 0.01

@@ -6,11 +6,12 @@ from itertools import dropwhile, islice
 from pathlib import Path
 
 from testbed.importers import hpcc_flows, hpcc_settings
-from testbed.importers.draft import Cable, Draft, counted, naturally
+from testbed.importers.draft import Cable, Draft, naturally
 from testbed.importers.hpcc_config import Config, is_config
 from testbed.importers.source import Row, Source, check_extent, one_of_each, refusal
 from testbed.model import size_distribution
 from testbed.model.units import RATE, TIME
+from testbed.model.wording import counted
 
 _CDF_FLOWS, _CDF_HOSTS = 200, 8
 

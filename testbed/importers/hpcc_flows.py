@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from itertools import islice
 
 from testbed.importers import fitting
-from testbed.importers.draft import Draft, Transfer, counted, listed
+from testbed.importers.draft import Draft, Transfer
 from testbed.importers.hpcc_config import Config
 from testbed.importers.source import Row, Source, refusal
 from testbed.model.clock import NS, SECOND
 from testbed.model.fields import MOST_TIME
 from testbed.model.flows import MOST_FLOW_SIZE
 from testbed.model.units import SIZE, TIME
+from testbed.model.wording import counted, first_few
 
 _HPCC, _NS3_RDMA, _CONWEAVE = "dport bytes start", "packets start stop", "bytes start"
 _OWNERS = {_HPCC: "HPCC", _NS3_RDMA: "ns3-rdma", _CONWEAVE: "ConWeave"}
@@ -109,5 +110,5 @@ def _end_in_time(draft: Draft, stops: list[int]) -> None:
     if shortened:
         draft.assumed.append(
             f"A flow that is stopped before its end has only the bytes that its link can carry until then: "
-            f"{listed(shortened, 5)}."
+            f"{first_few(shortened, 5)}."
         )

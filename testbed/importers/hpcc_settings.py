@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any
 
-from testbed.importers.draft import Draft, listed
+from testbed.importers.draft import Draft
 from testbed.importers.hpcc_config import Config
 from testbed.importers.source import Row
 from testbed.model import units
@@ -14,6 +14,7 @@ from testbed.model.nic import DCQCN_PRESETS
 from testbed.model.settings import CNP_PRIORITY
 from testbed.model.topology import MTUS
 from testbed.model.units import RATE, SIZE, TIME
+from testbed.model.wording import first_few
 
 USUAL_START = 2 * SECOND  # of the traffic. LINK_DOWN counts from it
 _CELL = 1030  # ns3-rdma's unit of buffer
@@ -142,7 +143,7 @@ def _nic(config: Config, draft: Draft) -> dict[str, Any]:
     if config.row("FAST_RECOVERY_TIMES"):
         dcqcn["fast_steps"] = int(config.number("FAST_RECOVERY_TIMES", 0, most=1000))
     if missing := [name for name in DCQCN_PRESETS[preset] if name not in dcqcn]:
-        draft.assumed.append(f"The config does not give DCQCN's {listed(missing)}: see the preset `{preset}`.")
+        draft.assumed.append(f"The config does not give DCQCN's {first_few(missing)}: see the preset `{preset}`.")
     clamps = not TIME.parse((DCQCN_PRESETS[preset] | dcqcn)["cut_period"])
     if bool(config.number("CLAMP_TARGET_RATE", clamps)) != clamps:
         draft.dropped.append("CLAMP_TARGET_RATE: every cut clamps the target if cut_period is 0, and not otherwise.")
@@ -165,6 +166,6 @@ def _report_the_rest(config: Config, draft: Draft) -> None:
     for reason, pattern in _LEFT_OUT.items():
         if keys := [key for key in unused if re.fullmatch(pattern, key)]:
             lines = [line for key in keys for line in unused.pop(key)]
-            draft.dropped.append(f"{reason}: {listed(keys if reason.startswith('ns-3') else lines, 200)}.")
+            draft.dropped.append(f"{reason}: {first_few(keys if reason.startswith('ns-3') else lines, 200)}.")
     if earlier := config.replaced():
-        draft.dropped.append(f"Lines that a later one replaces, as in ns-3: {listed(earlier)}.")
+        draft.dropped.append(f"Lines that a later one replaces, as in ns-3: {first_few(earlier)}.")

@@ -6,10 +6,11 @@ from itertools import islice
 from pathlib import Path
 
 from testbed.importers import htsim_matrix
-from testbed.importers.draft import USUAL_DELAY, USUAL_RATE, Cable, Draft, listed
+from testbed.importers.draft import USUAL_DELAY, USUAL_RATE, Cable, Draft
 from testbed.importers.htsim_matrix import Matrix
 from testbed.importers.source import MOST_NODES, Row, Source, check_extent, one_of_each, refusal
 from testbed.model.clock import NS
+from testbed.model.wording import first_few
 
 _TIER_NAMES = ("tor", "agg", "core")
 
@@ -99,7 +100,7 @@ def _read_topology(source: Source, draft: Draft) -> tuple[int, int, list[Tier]]:
         tiers.append(tier)
     unread = [" ".join(row.words)[:60] for row in header.values()]
     unread += [f"{' '.join(row.words)[:60]} (tier {n})" for n, (_, keys) in sections.items() for row in keys.values()]
-    draft.dropped += [f"Keys of {source.path.name}: {listed(unread, 100)}."] if unread else []
+    draft.dropped += [f"Keys of {source.path.name}: {first_few(unread, 100)}."] if unread else []
     return nodes, pod, tiers
 
 

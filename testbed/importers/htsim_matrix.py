@@ -7,11 +7,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from testbed.importers import fitting
-from testbed.importers.draft import Draft, Transfer, counted, listed
+from testbed.importers.draft import Draft, Transfer
 from testbed.importers.source import MOST_NODES, Row, Source, refusal
 from testbed.model.clock import NS, SECOND
 from testbed.model.graph import FRAME_OVERHEAD_BYTES, HEADER_BYTES
 from testbed.model.units import TIME
+from testbed.model.wording import counted, first_few
 
 _TRIGGER_KINDS = ("oneshot", "multishot", "barrier")
 _SIGNALS = ("send_done_trigger", "recv_done_trigger")
@@ -147,4 +148,4 @@ def _schedule(connections: list[Connection], triggers: dict[int, int | None], dr
         "would end if only the hosts' links held them up. On a congested fabric they overlap."
     )
     if never := [each.transfer.where.rpartition("/")[2] for queue in waiting.values() for each in queue]:
-        draft.dropped.append(f"{counted(len(never), 'flow')} whose trigger never fires: {listed(never, 5)}.")
+        draft.dropped.append(f"{counted(len(never), 'flow')} whose trigger never fires: {first_few(never, 5)}.")

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from testbed.importers.source import printable
+from testbed.model.wording import escaped
 
 _WIDTH = 116
 _PLAIN = re.compile(r"[A-Za-z][\w-]*|\d+(\.\d+)?(%|/\d+|[KMG]i?B|[BKMG]|bps|[pnum]?s)", re.ASCII)
@@ -26,7 +26,7 @@ _COMMENTS = {
 
 
 def wrapped(text: str, first: str, rest: str) -> list[str]:
-    return textwrap.wrap(printable(text), _WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
+    return textwrap.wrap(escaped(text), _WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
 
 
 def lay_out(sections: dict[str, Any]) -> str:
@@ -69,4 +69,4 @@ def _inline(value: Any) -> str:
         return "[" + ", ".join(map(_inline, value)) + "]"
     if isinstance(value, str) and _PLAIN.fullmatch(value) and value.lower() not in _YAML_WORDS:
         return value
-    return json.dumps(printable(value) if isinstance(value, str) else value)
+    return json.dumps(escaped(value) if isinstance(value, str) else value)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from testbed.importers.assembly import commonest
-from testbed.importers.draft import USUAL_DELAY, USUAL_RATE, Cable, Draft, listed, naturally
+from testbed.importers.draft import USUAL_DELAY, USUAL_RATE, Cable, Draft, naturally
 from testbed.importers.sonic_db import Database, Entry, read_tables
 from testbed.importers.sonic_qos import PortQos
 from testbed.importers.source import check_extent, refusal
@@ -13,6 +13,7 @@ from testbed.model.clock import NS
 from testbed.model.fields import MOST_SIZE
 from testbed.model.settings import DSCP_MAPS
 from testbed.model.units import SIZE
+from testbed.model.wording import first_few
 
 _DELAY_PER_METRE = 5 * NS
 _USUAL_MTU, _USUAL_DSCP = 9100, 26
@@ -67,7 +68,8 @@ def _databases(paths: list[Path], draft: Draft) -> dict[str, Database]:
             database.add(path, tables, name)
         database.entry("DEVICE_METADATA", "localhost").text("hostname")
         if len(own) > 1:
-            draft.assumed.append(f"These files are one switch, each over the last: {listed(p.name for p, _ in own)}.")
+            names = first_few(path.name for path, _ in own)
+            draft.assumed.append(f"These files are one switch, each over the last: {names}.")
     return databases
 
 
@@ -78,11 +80,11 @@ def _ports(database: Database, draft: Draft) -> list[str]:
     up = [port for port in known if database.entry("PORT", port).text("admin_status").lower() == "up"]
     if len(up) >= 2:
         if down := [port for port in sorted({*known, *database.port_names()}, key=naturally) if port not in up]:
-            draft.dropped.append(f"Ports that are not up, with their settings: {listed(down)}.")
+            draft.dropped.append(f"Ports that are not up, with their settings: {first_few(down)}.")
         return up
     added = [port for port in ("Ethernet0", "Ethernet4", "Ethernet8") if port not in known] * (len(known) < 2)
     draft.assumed.append(
-        f"The files have fewer than two ports that are up, so all of these are: {listed(known + added)}."
+        f"The files have fewer than two ports that are up, so all of these are: {first_few(known + added)}."
     )
     return known + added
 
@@ -149,7 +151,7 @@ def _match_hosts(draft: Draft) -> None:
     shown = commonest([nic for nic in nics.values() if nic["pfc"]] or [usual])
     draft.example_hosts = {host for host, nic in nics.items() if nic == shown}
     if lossy_hosts := [host for host, nic in nics.items() if shown["pfc"] and not nic["pfc"]]:
-        draft.assumed.append(f"Ports without pfc_enable are lossy: {listed(lossy_hosts)}.")
+        draft.assumed.append(f"Ports without pfc_enable are lossy: {first_few(lossy_hosts)}.")
     lossless, dscp_map = shown["pfc"]["priorities"] if shown["pfc"] else [], shown["dscp_map"]
     priority_of = dict(enumerate(DSCP_MAPS[dscp_map])) if isinstance(dscp_map, str) else dscp_map
     if dscps := [dscp for dscp in (_USUAL_DSCP, *range(64)) if priority_of.get(dscp, 0) in lossless]:

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from testbed.importers import source
-from testbed.importers.draft import Draft, listed
+from testbed.importers.draft import Draft
 from testbed.importers.source import Row, refusal
+from testbed.model.wording import first_few
 from testbed.model.yaml_source import MOST_DEPTH
 
 _MOST_BYTES, _MOST_QUEUES = 16 << 20, 64
@@ -59,7 +60,7 @@ class Database:
         if len(cards) < 2:
             return table
         self._card = self._card or next((card for card in cards if card.lower() == hostname.lower()), cards[0])
-        others = listed(card[:60] for card in cards if card != self._card)
+        others = first_few(card[:60] for card in cards if card != self._card)
         self._draft.dropped.append(f"The queues of line cards other than {self._card[:60]}: {others}.")
         return {key: fields for key, fields in table.items() if card_of.get(key, self._card) == self._card}
 
@@ -90,22 +91,22 @@ class Database:
                 entries = {key: entry for key, entry in entries.items() if key.partition("|")[0] not in left_out}
             unread = {key: entry.fields.keys() - entry.read for key, entry in entries.items() if entry.read}
             never = set().union(*unread.values()).difference(*(entry.read for entry in entries.values()))
-            parts = [listed(sorted(never), 100)] * bool(never)
+            parts = [first_few(sorted(never), 100)] * bool(never)
             for field in sorted(set().union(*unread.values()) - never):
-                parts.append(f"{field} of {listed((key for key in unread if field in unread[key]), 6)}")
+                parts.append(f"{field} of {first_few((key for key in unread if field in unread[key]), 6)}")
             parts *= name != "CABLE_LENGTH"  # its fields are ports
             unused = [key for key, entry in entries.items() if entry and not entry.read]
-            parts += [f"all of {listed(unused, 6)}"] * bool(unused)
+            parts += [f"all of {first_few(unused, 6)}"] * bool(unused)
             self._draft.dropped += [f"Of {name}: {'; '.join(parts)}."] if parts else []
         if others := sorted(self._tables.keys() - self._opened):
-            self._draft.dropped.append(f"Whole tables: {listed(others, 300)}.")
+            self._draft.dropped.append(f"Whole tables: {first_few(others, 300)}.")
 
 
 def read_tables(path: Path, draft: Draft) -> dict[str, dict[str, Any]]:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(mapping := dict(pairs)) < len(pairs):
             repeated = (key[:60] for key, count in Counter(key for key, _ in pairs).items() if count > 1)
-            draft.dropped.append(f"All but the last of each repeated key in {path.name}: {listed(repeated)}.")
+            draft.dropped.append(f"All but the last of each repeated key in {path.name}: {first_few(repeated)}.")
         return mapping
 
     text = source.read(path, _MOST_BYTES).rstrip("\x1a \n")

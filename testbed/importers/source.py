@@ -10,18 +10,14 @@ from typing import NamedTuple
 from testbed.errors import InputError
 from testbed.model import yaml_source
 from testbed.model.units import Quantity
+from testbed.model.wording import escaped
 
 MOST_BYTES = 32 << 20
 MOST_NODES, MOST_CABLES = 20_000, 100_000  # of the original, before it is cut down
 
 
-def printable(text: str) -> str:
-    """Users' text can then neither end a comment nor steer a terminal."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
 def refusal(where: object, cause: object) -> InputError:
-    return InputError(printable(f"{where}: {cause}"))
+    return InputError(escaped(f"{where}: {cause}"))
 
 
 def read(path: Path, most_bytes: int = MOST_BYTES) -> str:

@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 import networkx
 
-from testbed.importers.draft import Cable, Draft, Transfer, counted, listed
+from testbed.importers.draft import Cable, Draft, Transfer
 from testbed.importers.source import refusal
 from testbed.model.fields import MOST_RATE
 from testbed.model.units import RATE
+from testbed.model.wording import counted, first_few
 
 _FASTEST = RATE.parse(MOST_RATE)
 _EXAMPLE_SENDERS, _EXAMPLE_BYTES = 4, 2_000_000
@@ -18,7 +19,7 @@ def tidy(draft: Draft) -> None:
     _join_parallel_cables(draft)
     linked = {name for cable in draft.cables for name in cable[:2]}
     if lonely := [name for name in draft.hosts + draft.switches if name not in linked]:
-        draft.dropped.append(f"Nodes without a link: {listed(lonely)}.")
+        draft.dropped.append(f"Nodes without a link: {first_few(lonely)}.")
     draft.hosts = [name for name in draft.hosts if name in linked]
     draft.switches = [name for name in draft.switches if name in linked]
     if len(draft.hosts) < 2:
@@ -48,14 +49,16 @@ def add_example_traffic(draft: Draft) -> None:
             senders = sorted(reached, key=lambda host: -hops[host])[:_EXAMPLE_SENDERS]
             draft.transfers = [Transfer(each, target, _EXAMPLE_BYTES, keys=draft.example_keys) for each in senders]
             draft.stop = None
-            draft.assumed.append(f"The files give no traffic, so `flows` is an example: {listed(senders)} to {target}.")
+            draft.assumed.append(
+                f"The files give no traffic, so `flows` is an example: {first_few(senders)} to {target}."
+            )
             return
     raise refusal(draft.files[0], "no host can reach another, so nothing could be sent")
 
 
 def _drop_flows(draft: Draft, reason: str, is_affected: Callable[[Transfer], bool]) -> None:
     if affected := [each.where.rpartition("/")[2] for each in draft.transfers if is_affected(each)]:
-        draft.dropped.append(f"{counted(len(affected), 'flow')} in which {reason}: {listed(affected, 5)}.")
+        draft.dropped.append(f"{counted(len(affected), 'flow')} in which {reason}: {first_few(affected, 5)}.")
         draft.transfers = [each for each in draft.transfers if not is_affected(each)]
 
 
@@ -64,12 +67,12 @@ def _join_parallel_cables(draft: Draft) -> None:
     for cable in draft.cables:
         by_ends[frozenset(cable[:2])].append(cable)
     if loops := [min(ends) for ends in by_ends if len(ends) == 1]:
-        draft.dropped.append(f"Links from a node to itself: {listed(loops)}.")
+        draft.dropped.append(f"Links from a node to itself: {first_few(loops)}.")
     bundles = [cables for ends, cables in by_ends.items() if len(ends) == 2]
     if parallel := [f"{cables[0].a}:{cables[0].b} ({len(cables)})" for cables in bundles if len(cables) > 1]:
         draft.assumed.append(
             "Parallel links are one link with their total rate, and the largest delay and loss among them. "
-            f"One flow can fill it: {listed(parallel, 6)}."
+            f"One flow can fill it: {first_few(parallel, 6)}."
         )
     draft.cables = [
         cables[0]._replace(
@@ -80,5 +83,5 @@ def _join_parallel_cables(draft: Draft) -> None:
         for cables in bundles
     ]
     if too_fast := [f"{each.a}:{each.b} ({RATE.exact(each.rate)})" for each in draft.cables if each.rate > _FASTEST]:
-        draft.dropped.append(f"Rates above {RATE.exact(_FASTEST)}, at which these links run: {listed(too_fast, 6)}.")
+        draft.dropped.append(f"Rates above {RATE.exact(_FASTEST)}, at which these links run: {first_few(too_fast, 6)}.")
         draft.cables = [each._replace(rate=min(each.rate, _FASTEST)) for each in draft.cables]

@@ -18,10 +18,8 @@ class Source:
     lines: dict[Place, int]
 
     def error(self, problem: Problem) -> InputError:
-        place = tuple(map(str, problem.place))
-        lines = {tuple(map(str, each)): line for each, line in self.lines.items()}
-        line = next((lines[place[:depth]] for depth in range(len(place), 0, -1) if place[:depth] in lines), 1)
-        return InputError(": ".join(filter(None, (f"{self.label}:{line}", ".".join(place), str(problem)))))
+        line, dotted = yaml_source.line_of(problem.place, self.lines), ".".join(map(str, problem.place))
+        return InputError(": ".join(filter(None, (f"{self.label}:{line}", dotted, str(problem)))))
 
 
 def read(path: Path) -> Source:

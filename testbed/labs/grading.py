@@ -15,6 +15,7 @@ from testbed.errors import InputError, MachineError
 from testbed.experiment import engines
 from testbed.labs import tasks
 from testbed.labs.lab import ANSWERS, Lab
+from testbed.model.wording import escaped
 from testbed.paths import PACKAGE
 from testbed.results.spreadsheet import as_text
 
@@ -48,7 +49,7 @@ def grade(
                 writer = csv.writer(file)
                 writer.writerow([*_COLUMNS, *(f"answer:{name}" for name in read)])
                 for number, submission in enumerate(submissions, 1):
-                    say(f"grading {number} of {len(submissions)}: {_printable(submission.name)}")
+                    say(f"grading {number} of {len(submissions)}: {escaped(submission.name)}")
                     row: Row = whole | {"submission": submission.name} | _mark(lab, submission, engine, timeout_s)
                     seed = row.get("seed")
                     if seed is not None and first_with_seed.setdefault(seed, submission.name) != submission.name:
@@ -122,8 +123,4 @@ def _cells(row: Row, read: list[str]) -> list[Any]:
     reasons = " | ".join(" ".join(reason.split())[:500] for reason in row["reasons"])
     cells = [(row | {"reasons": reasons}).get(column) for column in _COLUMNS]
     cells += [" ".join(row.get("written", {}).get(name, "").split()) for name in read]
-    return [as_text(_printable(cell[:_MOST_CELL])) if isinstance(cell, str) else cell for cell in cells]
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    return [as_text(escaped(cell[:_MOST_CELL])) if isinstance(cell, str) else cell for cell in cells]

@@ -17,6 +17,7 @@ from testbed.model import scenario as scenarios
 from testbed.model.checked import Checked
 from testbed.model.fields import Problem
 from testbed.model.scenario import Scenario
+from testbed.model.wording import first_few
 from testbed.results import expect
 from testbed.results.result import Result
 
@@ -112,12 +113,11 @@ def _measured(goal: Goal, actual: Any) -> str:
     if actual is None:
         return f"the run gave no {subject}"
     if isinstance(actual, list):
-        return f"{subject} = {_some(list(dict.fromkeys(map(str, actual)))) or 'none'}"
+        return f"{subject} = {_some([str(each) for each in actual]) or 'none'}"
     if isinstance(actual, float):
         actual = round(actual, 3 if abs(actual) < 10 else 1)
     return f"{subject} = {actual:,}" if type(actual) in (int, float) else f"{subject} = {str(actual)[-200:]}"
 
 
 def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(name[:80] for name in names[:_MOST_NAMED]) + more
+    return first_few((name[:80] for name in names), _MOST_NAMED)

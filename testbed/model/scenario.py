@@ -137,7 +137,5 @@ def _explain(problem: Problem, label: str, lines: dict[Place, int], changed: dic
             and (len(place) >= len(changed_place) or place not in lines)
         ):
             return f"--seed: {problem}" if key == "seed" else f"--set {key}: {problem}"
-    by_text = {tuple(map(str, each)): line for each, line in lines.items()}
-    prefixes = (tuple(map(str, place[:length])) for length in range(len(place), -1, -1))
-    line = next((by_text[prefix] for prefix in prefixes if prefix in by_text), None)
+    line = yaml_source.line_of(place, lines)
     return ": ".join(filter(None, (f"{label}:{line}" if line else label, dotted, str(problem))))

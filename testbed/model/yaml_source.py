@@ -77,6 +77,13 @@ def parse(text: str) -> tuple[Any, dict[Place, int]]:
         raise SourceError(1, f"this is not valid YAML: {error}") from None
 
 
+def line_of(place: Place, lines: dict[Place, int]) -> int | None:
+    """That of the nearest key at or above the place."""
+    by_text = {tuple(map(str, each)): line for each, line in lines.items()}
+    prefixes = (tuple(map(str, place[:length])) for length in range(len(place), -1, -1))
+    return next((by_text[prefix] for prefix in prefixes if prefix in by_text), None)
+
+
 def dump(data: Any) -> str:
     yaml = YAML(typ="safe", pure=True)
     yaml.default_flow_style, yaml.width, yaml.allow_unicode = None, 200, True

@@ -10,7 +10,7 @@ from typing import Any
 from testbed.errors import InputError
 from testbed.model import yaml_source
 from testbed.results import headline, stored
-from testbed.results.result import Result
+from testbed.results.result import Result, verdict
 
 MOST_RUNS = 8
 Rows = dict[str, list[Any]]  # for each label, a value for each run
@@ -78,11 +78,10 @@ def _scenario(folder: Path) -> dict[str, Any]:
 
 
 def _figures(result: Result) -> dict[str, Any]:
-    verdict = "passed" if result.passed else "failed" if result.data["valid"] else "not valid"
     figures = {headline.LABELS[key]: value for key, value in headline.figures(result.data).items()}
     workloads = result.data["workloads"]
     own = {f"{each['name']}: {key}": each[key] for each in workloads for key in _WORKLOAD_FIGURES if key in each}
-    return {"verdict": verdict} | figures | own
+    return {"verdict": verdict(result)} | figures | own
 
 
 def _joined(columns: list[dict[str, Any]]) -> Rows:

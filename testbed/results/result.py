@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from testbed.errors import InputError
+from testbed.model.wording import blanked
 from testbed.results import expect
 
 if TYPE_CHECKING:
@@ -56,6 +57,10 @@ class Result:
         return not self.problems
 
 
+def verdict(result: Result) -> str:
+    return "passed" if result.passed else "failed" if result.data["valid"] else "not valid"
+
+
 def _why_unfinished(folder: Path) -> str:
     try:
         status = json.loads((folder / "run.json").read_bytes())["status"]
@@ -77,12 +82,8 @@ def explain_command(command: dict[str, Any], folder: Path) -> str:
     lines = [f"command {command['name']} on {command['host']}: {command['error']}"]
     for stream, file in zip(("stdout", "stderr"), command.get("files", []), strict=False):
         if last_words := command[stream].splitlines()[-6:]:
-            lines += [f"  the end of {folder / file}:", *(f"    {_printable(line[:200])}" for line in last_words)]
+            lines += [f"  the end of {folder / file}:", *(f"    {blanked(line[:200])}" for line in last_words)]
     return "\n".join(lines)
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def describe(outcome: dict[str, Any]) -> str:
@@ -96,7 +97,7 @@ def describe(outcome: dict[str, Any]) -> str:
 
 def _shown(value: Any) -> str:
     if isinstance(value, str) and not value.isprintable():
-        return f"...{_printable(value[-200:])}" if len(value) > 200 else _printable(value)
+        return f"...{blanked(value[-200:])}" if len(value) > 200 else blanked(value)
     if isinstance(value, list):
         return f"[{', '.join(dict.fromkeys(map(_shown, value)))}]"
     return f"{round(value, 4):.12g}" if isinstance(value, float) else str(value)

@@ -9,7 +9,7 @@ from typing import Any
 
 from testbed.results import spreadsheet, stored
 from testbed.results.folder import write_json
-from testbed.results.result import FORMAT
+from testbed.results.result import FORMAT, verdict
 from testbed.sweep import folder as folders
 from testbed.sweep import intervals, measures
 from testbed.sweep.job import Failure
@@ -64,8 +64,8 @@ def _run(trial: Trial, folder: Path, measured: list[str], failure: Failure | Non
         problem = failure.message if failure else "its folder is incomplete"
         return row | {"verdict": "no result", "problems": [problem], "measures": {}}
     with stored.trusting(where):
-        verdict = "passed" if result.passed else "failed" if result.data["valid"] else "not valid"
-        return row | {"verdict": verdict, "problems": result.problems, "measures": measures.take(result.data, measured)}
+        taken = measures.take(result.data, measured)
+        return row | {"verdict": verdict(result), "problems": result.problems, "measures": taken}
 
 
 def _point(runs: list[Row], names: list[str]) -> Row:
@@ -76,7 +76,7 @@ def _point(runs: list[Row], names: list[str]) -> Row:
         "point": runs[0]["point"],
         "settings": runs[0]["settings"],
         "runs": len(runs),
-        **{verdict.replace(" ", "_"): verdicts[verdict] for verdict in VERDICTS},
+        **{word.replace(" ", "_"): verdicts[word] for word in VERDICTS},
         "measures": {name: asdict(intervals.estimate(sample)) for name, sample in samples.items()},
     }
 
