@@ -73,7 +73,9 @@ INLINE bool is_urgent_at_host(u32 number, bool link_loses)
 
 	if (packet->lane && !is_acknowledgement(packet->opcode)) {
 		in_step = packet->psn == lane->wire_psn;
-		lane->wire_psn = (packet->psn + 1) & PSN_MASK;
+		/* Under selective repeat, any packet from behind the newest may free those that the NIC holds. */
+		if (!lane->selective || psn_distance(packet->psn, lane->wire_psn) >= 0)
+			lane->wire_psn = (packet->psn + 1) & PSN_MASK;
 	}
 	if (!packet->lane)
 		return nic_host_reacts(packet);

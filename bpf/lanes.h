@@ -146,7 +146,7 @@ STEP int lane_push(u32 number, u32 added)
 	if (is_reliable(packet->opcode) && !is_acknowledgement(packet->opcode)) {
 		if (!lane->has_data) {
 			lane->has_data = lane->ask_next = true;
-			lane->first_psn = lane->expected_psn = packet->psn;
+			lane->first_psn = lane->wire_psn = lane->expected_psn = packet->psn;
 			lane->highest_psn = lane->acked_psn = packet->psn - 1;
 		} else if (psn_distance(packet->psn, lane->queued_psn) <= 0) {
 			lane_rewind(number);

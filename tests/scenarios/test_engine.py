@@ -69,6 +69,15 @@ def test_a_rebuilt_snapshot_gives_the_same_result(tmp_path, run):
     assert (tmp_path / "again/series/psn.csv").read_bytes() == (first.folder / "series/psn.csv").read_bytes()
 
 
+@pytest.mark.parametrize(("verb", "slowdown"), [("write", 4096), ("write", 16384), ("read", 16384)])
+def test_a_message_that_the_last_of_several_resends_completes_arrives_on_time(run, verb, slowdown):
+    lost = [{"port": "leaf1:spine1", "drop": {"flow": "a", "psn": psn}} for psn in range(9, 14)]
+    one_message = flow(size=16 * 4096, verb=verb)
+    result = run(fabric(one_message, faults=lost, nic={"recovery": "selective"}, slowdown=slowdown))
+    assert result["hosts.h1.selective_resends"] >= len(lost)
+    assert result["timing.delivery_lateness_us.worst"] < 0.1  # a packet that nobody waits for may be 1 us late
+
+
 @pytest.mark.parametrize("nic", [{}, {"recovery": "selective"}])
 def test_lagging_changes_no_result(run, nic):
     """At 4,096 the fabric has too little patience to lag, and takes every packet by the kernel's clock."""
