@@ -72,8 +72,11 @@ INLINE bool is_urgent_at_host(u32 number, bool link_loses)
 	bool in_step = true;
 
 	if (packet->lane && !is_acknowledgement(packet->opcode)) {
-		in_step = packet->psn == lane->wire_psn;
-		/* Under selective repeat, any packet from behind the newest may free those that the NIC holds. */
+		/*
+		 * Under selective repeat, a packet may free those that the NIC holds if it is from behind the
+		 * newest, or if a later one can overtake it on another link.
+		 */
+		in_step = packet->psn == lane->wire_psn && !(lane->selective && NODE(packet->to)->nic.has_several_ports);
 		if (!lane->selective || psn_distance(packet->psn, lane->wire_psn) >= 0)
 			lane->wire_psn = (packet->psn + 1) & PSN_MASK;
 	}

@@ -154,7 +154,7 @@ struct nic_settings {
 	u32 ack_every;
 	u16 bus;
 	u8 ecn_capable, congestion_control, srv6, roce_v1, ipv6;
-	u8 selective, keeps_order, paths;
+	u8 selective, has_several_ports, keeps_order, paths;
 	u64 rate; /* of all its ports */
 	u64 reorder_buffer, reorder_window, probe_interval;
 	struct window_settings window;

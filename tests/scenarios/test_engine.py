@@ -78,6 +78,14 @@ def test_a_message_that_the_last_of_several_resends_completes_arrives_on_time(ru
     assert result["timing.delivery_lateness_us.worst"] < 0.1  # a packet that nobody waits for may be 1 us late
 
 
+@pytest.mark.parametrize("slowdown", [4096, 16384])
+def test_a_message_whose_short_last_packet_overtakes_on_another_plane_arrives_on_time(run, slowdown):
+    one_at_a_time, nic = flow(size=10 * 17000, message=17000, in_flight=1), {"recovery": "selective", "paths": 8}
+    result = run(fabric(one_at_a_time, topology={"planes": 2}, nic=nic, slowdown=slowdown))
+    assert result["hosts.h4.reordered_packets"] >= 10
+    assert result["timing.delivery_lateness_us.worst"] < 0.1
+
+
 @pytest.mark.parametrize("nic", [{}, {"recovery": "selective"}])
 def test_lagging_changes_no_result(run, nic):
     """At 4,096 the fabric has too little patience to lag, and takes every packet by the kernel's clock."""
