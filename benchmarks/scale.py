@@ -1,6 +1,5 @@
 """Large fabrics and long runs."""
 
-import functools
 import subprocess
 import sys
 import tempfile
@@ -35,14 +34,14 @@ def packet_hop() -> Figure:
 
 
 def build_growth() -> Figure:
-    small, large = _build_s(64, spines=4), _build_s(256, spines=16)
+    small, large = medians(lambda: _build_s(64, spines=4), lambda: _build_s(256, spines=16))
     return Figure(
         large / small / 4, 1.25, f"384 links and 256 hosts in {large:.1f} s; a quarter of both in {small:.1f} s"
     )
 
 
 def build_against_mininet() -> Figure:
-    ours, theirs = _build_s(64, spines=4), _build_s(64, spines=4, by_default=True)
+    ours, theirs = medians(lambda: _build_s(64, spines=4), lambda: _build_s(64, spines=4, by_default=True))
     return Figure(ours / theirs, 0.2, f"76 nodes in {ours:.1f} s, and in {theirs:.1f} s by Mininet's default way")
 
 
@@ -74,7 +73,6 @@ def _fits(hosts: int, most_mib: int) -> Figure:
     return Figure(memory / most_mib, 1, f"a valid permutation of 1 MB flows in {memory} MiB and {seconds:.0f} s")
 
 
-@functools.cache
 def _build_s(hosts: int, spines: int, by_default: bool = False) -> float:
     topology = {"leaves": 8, "spines": spines, "hosts_per_leaf": hosts // 8}
     shape = tables.shape(checked(testbed.load({"topology": topology})).graph)
