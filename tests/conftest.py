@@ -2,10 +2,17 @@ import fcntl
 import hashlib
 import json
 import os
+import signal
 
 import pytest
 
 import testbed
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _hear_ctrl_c():
+    """A shell's background job starts with SIGINT ignored, and so would the commands that tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -148,8 +148,7 @@ def test_exit_status(tmp_path, changes, status):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_killed_run_leaves_no_guest_and_keeps_its_scenario(tmp_path, number):
-    # A shell's background job starts with SIGINT ignored.
-    process = start_long_run(tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = start_long_run(tmp_path)
     guest = wait_for(lambda: qemu_of(process.pid))
     process.send_signal(number)
     assert "Traceback" not in process.communicate(timeout=60)[1]

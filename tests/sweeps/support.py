@@ -1,5 +1,4 @@
 import json
-import signal
 import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,10 +8,7 @@ from tests.support.scenarios import TESTBED
 
 @contextmanager
 def started(*command, **options):
-    def hear_ctrl_c():  # a shell's background job starts with SIGINT ignored
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    with subprocess.Popen(list(map(str, command)), text=True, preexec_fn=hear_ctrl_c, **options) as process:
+    with subprocess.Popen(list(map(str, command)), text=True, **options) as process:
         try:
             yield process
         finally:
