@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.measuring import Figure, medians, one_flow, record_of, timed, traffic_s
-from testbed.guest import image, qemu
-from testbed.guest.hardware import Hardware
+from testbed.engines.guest import image, qemu
+from testbed.engines.guest.hardware import Hardware
 from tests.support.machine import debian_machine
 
 PACKETS = 16_384

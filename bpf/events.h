@@ -35,7 +35,10 @@ INLINE int switch_receive(struct port *port, u32 number)
 		port->count.ttl_drops++;
 		return packet_drop(number);
 	}
-	packet->edits |= packet->framing & FRAMED_V1 ? 0 : EDIT_TTL;
+	if (!(packet->framing & FRAMED_V1)) {
+		packet->ttl--;
+		packet->ttl_spent++;
+	}
 	return forward(number, out_port);
 }
 
@@ -64,60 +67,37 @@ INLINE int host_receive(u32 node, u32 number)
 	return host_take(node, packet->lane && packet->trailer.marks & NUMBERED ? selective_receive(node, number) : number);
 }
 
-/* A gap in the PSNs draws a NAK, and on a lossy link any packet may turn out to follow a lost one. */
-INLINE bool is_urgent_at_host(u32 number, bool link_loses)
+/* Sets the port's timer to the next arrival. A host notices each of its own, so those are deadlines. */
+INLINE void wire_arm(u32 number, u64 at)
 {
-	struct packet *packet = PACKET(number);
-	struct lane *lane = LANE(packet->lane);
-	bool in_step = true;
+	struct port *port = PORT(number);
 
-	if (packet->lane && !is_acknowledgement(packet->opcode)) {
-		/*
-		 * Under selective repeat, a packet may free those that the NIC holds if it is from behind the
-		 * newest, or if a later one can overtake it on another link.
-		 */
-		in_step = packet->psn == lane->wire_psn && !(lane->selective && NODE(packet->to)->nic.has_several_ports);
-		if (!lane->selective || psn_distance(packet->psn, lane->wire_psn) >= 0)
-			lane->wire_psn = (packet->psn + 1) & PSN_MASK;
-	}
-	if (!packet->lane)
-		return nic_host_reacts(packet);
-	return (link_loses || !in_step || nic_host_reacts(packet)) && !lag_allows(number, in_step);
+	timer_set(EVENTS, port_timer(number, ON_ARRIVAL), at);
+	if (NODE(port->set.node)->is_host && !port->set.is_bus)
+		timer_set(DEADLINES, port_timer(number, ON_ARRIVAL), at);
 }
 
-/* Puts a packet that has crossed its veth on the wire, where it waits for its arrival time. */
+/* Puts a packet on the wire that leads to its `in_port`, where it waits for its arrival time. */
 STEP int wire_push(u32 number)
 {
 	struct packet *packet = PACKET(number);
 	struct port *port = PORT(packet->in_port);
-	u32 timer = port_timer(packet->in_port, ON_ARRIVAL);
 
+	if (engine.quiet_samples >= QUIET_SAMPLES)
+		sample_resume(packet->arrival);
 	packet->arrival = MAX(packet->arrival, port->wire.head ? PACKET(port->wire.tail)->arrival : engine.now);
 	if (!port->wire.head)
-		timer_set(EVENTS, timer, packet->arrival);
+		wire_arm(packet->in_port, packet->arrival);
 	fifo_push(&port->wire, number);
-	if (port->set.is_bus || !NODE(port->set.node)->is_host)
-		return 0;
-	if (!is_urgent_at_host(number, PORT(port->set.peer)->set.loses))
-		return 0;
-	packet->flags |= URGENT;
-	return *AT(heaps[DEADLINES].slot_of, timer) ? 0 : timer_set(DEADLINES, timer, packet->arrival);
+	return 0;
 }
 
-STEP u32 wire_pop(u32 number)
+INLINE u32 wire_pop(u32 number)
 {
 	struct port *port = PORT(number);
-	u32 first = fifo_pop(&port->wire), next = port->wire.head, timer = port_timer(number, ON_ARRIVAL);
+	u32 first = fifo_pop(&port->wire);
 
-	timer_set(EVENTS, timer, next ? PACKET(next)->arrival : NEVER);
-	if (!(PACKET(first)->flags & URGENT))
-		return first;
-	bpf_repeat(MAX_PACKETS) {
-		if (!next || PACKET(next)->flags & URGENT)
-			break;
-		next = PACKET(next)->next;
-	}
-	timer_set(DEADLINES, timer, next ? PACKET(next)->arrival : NEVER);
+	wire_arm(number, port->wire.head ? PACKET(port->wire.head)->arrival : NEVER);
 	return first;
 }
 
@@ -171,48 +151,75 @@ INLINE u32 take_packet(u32 number, u32 priority)
 	return queue_pop(number, priority);
 }
 
-/* Occupies the link with a frame that starts now, and notes when its last bit arrives. */
-INLINE void occupy_link(u32 number, u32 length)
+/* Occupies the link with a frame that starts now. Returns when its last bit arrives. */
+INLINE u64 occupy_link(struct port *port, u32 length)
 {
-	struct port *port = PORT(number);
-
 	port->busy_until = engine.now + time_for(wire_bytes(length), port->set.rate);
-	u64 arrival = port->busy_until + port->set.delay;
+	return port->busy_until + port->set.delay;
+}
+
+/* Has the qdisc give out a packet's frame, or the token if that is 0, to cross the link's veth. */
+INLINE void send_by_veth(u32 number, u32 packet, enum note_kind kind, u64 arrival)
+{
+	u32 program = PORT(number)->set.program_fault;
 
 	engine.sending = true;
+	engine.send_packet = packet;
+	engine.send_note.kind = kind;
 	engine.send_note.port = number;
-	engine.send_note.edits = 0;
-	if (port->set.program_fault && fault_is_active(FAULT(port->set.program_fault), arrival))
-		engine.send_note.edits = USER_HIT;
+	engine.send_note.edits = program && fault_is_active(FAULT(program), arrival) ? USER_HIT : 0;
 	engine.send_note.arrival_low = arrival;
 	engine.send_note.arrival_high = arrival >> 32;
 }
 
-INLINE void address_frame(u32 number, u32 taken)
+/*
+ * Takes a packet to the far end of a link while its frame stays in the qdisc. The packet becomes what that end
+ * would have read from the frame, and its edits wait until the frame next leaves.
+ */
+INLINE int send_within_qdisc(struct port *port, u32 number, u64 arrival)
 {
+	struct packet *packet = PACKET(number);
+	u8 edits = packet->edits;
+
+	packet->flags &= ~LOSSLESS;
+	packet->flags |= (edits & EDIT_ECT ? ECN_CAPABLE : 0) | (edits & EDIT_CE ? CONGESTED : 0) |
+			 (edits & EDIT_ACK_REQUEST ? ACK_REQUEST : 0);
+	packet->arrival = arrival;
+	packet->in_port = port->set.peer;
+	packet->out_port = 0;
+	packet->priority = *AT(PORT(port->set.peer)->set.priority_of, packet->dscp);
+	packet->hops++;
+	port->count.crossed++;
+	return wire_push(number);
+}
+
+INLINE int send_on_wire(u32 number, u32 taken, u64 arrival)
+{
+	struct port *port = PORT(number);
 	struct packet *packet = PACKET(taken);
 	union note *note = &engine.send_note;
 
 	/* Only what this NIC made has no frame, and no port that it came in by. */
 	if (!packet->in_port) {
-		note->kind = NOTE_MAKE_CONTROL;
+		send_by_veth(number, 0, NOTE_MAKE_CONTROL, arrival);
 		engine.made = *packet;
-		engine.send_packet = 0;
 		packet_forget(taken);
-		return;
+		return 0;
 	}
-	note->kind = NOTE_CROSSING;
-	note->edits |= packet->edits & ~(USER_HIT | USER_DROP);
+	if (port->set.duplicate_fault)
+		fault_consider_duplicating(number, taken);
+	if (packet->lane && packet->hops < MAX_HOPS)
+		*AT(LANE(packet->lane)->route, packet->hops) = number;
+	packet->edits &= ~(USER_HIT | USER_DROP);
+	/* A veth costs as much as all the rest of a hop. It is for frames that somebody reads, or that must change now. */
+	if (!port->set.captured && !port->set.program_fault && !packet->rework && !(packet->edits & EDIT_DISOWN))
+		return send_within_qdisc(port, taken, arrival);
+	send_by_veth(number, taken, NOTE_CROSSING, arrival);
+	note->edits |= packet->edits;
 	note->frame.lane = packet->lane;
 	note->frame.hops = packet->hops + 1;
-	engine.send_packet = taken;
-	if (PORT(number)->set.duplicate_fault)
-		fault_consider_duplicating(number, taken);
-	if (packet->lane && packet->hops < MAX_HOPS) {
-		u16 *route = LANE(packet->lane)->route;
-
-		route[packet->hops & (MAX_HOPS - 1)] = number;
-	}
+	note->frame.ttl_spent = packet->ttl_spent;
+	return 0;
 }
 
 STEP int send_packet(u32 number, u32 priority)
@@ -231,17 +238,16 @@ STEP int send_packet(u32 number, u32 priority)
 	queue->count.tx_packets++;
 	queue->count.tx_bytes += packet->length;
 	queue_charge(port, priority, packet->length);
-	occupy_link(number, packet->length);
+	u64 arrival = occupy_link(port, packet->length);
+
 	if (port->set.credits)
 		credits_check(number, priority);
 	if (queue->lanes_turn) {
 		follow_psn(taken);
 		lane_schedule(packet->lane);
 	}
-	if (!port->set.is_bus) {
-		address_frame(number, taken);
-		return 0;
-	}
+	if (!port->set.is_bus)
+		return send_on_wire(number, taken, arrival);
 	struct node *host = NODE(port->set.node);
 	bool waited = port->set.rate && packet->arrival < engine.now;
 
@@ -256,10 +262,9 @@ INLINE int on_transmit(u32 number)
 	u8 ready = port->halted ? 0 : port->backlog & ~(port->paused & ~port->stormed);
 
 	if (port->pause_news) {
-		engine.send_packet = engine.made.rework = 0;
-		engine.send_note.kind = NOTE_MAKE_FLOW_CONTROL;
+		engine.made.rework = 0;
 		port->set.credits ? credits_send(number) : pfc_send(number);
-		occupy_link(number, MIN_FRAME);
+		send_by_veth(number, 0, NOTE_MAKE_FLOW_CONTROL, occupy_link(port, MIN_FRAME));
 	} else if (ready) {
 		send_packet(number, queue_choose(number, ready));
 	}
@@ -290,7 +295,9 @@ INLINE int arm_next_change(void)
 	bool more = engine.next_change < engine.change_count;
 	u64 at = engine.origin + AT(changes, engine.next_change)->at;
 
-	return timer_set(EVENTS, CHANGE_TIMER, more ? MAX(at, engine.now) : NEVER);
+	at = more ? MAX(at, engine.now) : NEVER;
+	timer_set(DEADLINES, CHANGE_TIMER, at); /* it may let a NIC deliver again */
+	return timer_set(EVENTS, CHANGE_TIMER, at);
 }
 
 STEP int on_change(void)

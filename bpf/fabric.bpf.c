@@ -1,8 +1,9 @@
 /*
  * The data path: every switch port and NIC of one fabric. docs/design.md has the picture.
  *
- *   host --veth--> from_host --> qdisc --> transmit --veth of a link--> receive --> qdisc --> ...
- *                                               `--> host
+ *   host --veth--> from_host --> qdisc --> transmit --> host
+ *                                  ^          |
+ *                                  `-- receive <-- the veth of a link, if somebody watches that
  *
  * The hooks share their state, so they are one object.
  */

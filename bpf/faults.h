@@ -98,7 +98,7 @@ STEP int fault_loses(u32 number, u32 arriving)
 		break;
 	case FAULT_CORRUPT:
 		if (fault_picks(fault, packet)) {
-			packet->edits |= EDIT_CORRUPT;
+			packet->edits |= packet->edits & CORRUPTED ? 0 : EDIT_CORRUPT | CORRUPTED;
 			fault->hits++;
 		}
 		break;

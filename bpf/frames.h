@@ -30,35 +30,35 @@ INLINE u8 ecn_bits(u8 edits)
 	return edits & EDIT_CE ? ECN_CE : edits & EDIT_ECT ? ECN_ECT0 : 0;
 }
 
-INLINE void edit_ip(struct ipv4 *ip, u8 edits)
+INLINE void edit_ip(struct ipv4 *ip, u8 edits, u8 ttl_spent)
 {
 	volatile u16 *words = (void *)ip;
 	u32 sum = (u16)~ip->checksum + (u16)~words[0] + (u16)~words[4];
 	volatile struct ipv4 *edited = ip;
 
 	edited->tos |= ecn_bits(edits);
-	edited->ttl -= !!(edits & EDIT_TTL);
+	edited->ttl -= ttl_spent;
 	edited->checksum = ~fold(sum + words[0] + words[4]);
 }
 
-INLINE void edit_frame(struct __sk_buff *skb, u8 edits)
+INLINE void edit_frame(struct __sk_buff *skb, u8 edits, u8 ttl_spent)
 {
 	struct ethernet *ethernet = frame_start(skb, sizeof(*ethernet) + sizeof(struct ipv6));
 	u32 bth_offset = sizeof(*ethernet), icrc_offset = sizeof(*ethernet) - ICRC_BYTES;
 
-	if (!ethernet || !edits)
+	if (!ethernet || !(edits | ttl_spent))
 		return;
 	if (ethernet->type == bpf_htons(TYPE_IPV4)) {
 		struct ipv4 *ip = (void *)(ethernet + 1);
 
-		edit_ip(ip, edits);
+		edit_ip(ip, edits, ttl_spent);
 		bth_offset += V4_BYTES;
 		icrc_offset += bpf_ntohs(ip->length);
 	} else {
 		struct ipv6 *ip = (void *)(ethernet + 1);
 
 		((u8 *)ip)[1] |= ecn_bits(edits) << 4;
-		ip->hop_limit -= !!(edits & EDIT_TTL);
+		ip->hop_limit -= ttl_spent;
 		bth_offset += V6_BYTES;
 		icrc_offset += sizeof(*ip) + bpf_ntohs(ip->length);
 	}

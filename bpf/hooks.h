@@ -5,9 +5,13 @@
 
 enum { PACKET_MULTICAST = 2 };
 
-/* A clone has no owner. Sending that instead lets the frame's socket go on. */
+/* Lets the frame's socket go on. A stock kernel has no call for that, but a clone has no owner. */
 INLINE int redirect_disowned(struct __sk_buff *skb, u32 ifindex)
 {
+	if (bpf_ksym_exists(guest_orphan)) {
+		guest_orphan(skb);
+		return bpf_redirect(ifindex, 0);
+	}
 	bpf_clone_redirect(skb, ifindex, 0);
 	return TCX_DROP;
 }
@@ -102,9 +106,10 @@ STEP int find_note(u32 frame)
 
 INLINE int send_to_host(struct __sk_buff *skb, union note *note, struct packet *packet)
 {
+	address_link(skb, PORT(note->last_sender));
 	if (packet)
 		rework_frame(skb, packet);
-	edit_frame(skb, note->edits);
+	edit_frame(skb, note->edits, note->frame.ttl_spent);
 	/* Only the veth's own way reads a changed EtherType. */
 	return packet ? bpf_redirect(PORT_IFINDEX + note->port, 0) : bpf_redirect_peer(PORT_IFINDEX + note->port, 0);
 }
@@ -118,7 +123,7 @@ INLINE int send_on_link(struct __sk_buff *skb, union note *note, struct packet *
 	if (packet && (kind != NOTE_CROSSING || packet->rework & REWORK_KEEP))
 		return_copy(skb, kind == NOTE_CROSSING ? NOTE_KEPT : NOTE_TOKEN, frame);
 	if (kind == NOTE_CROSSING)
-		edit_frame(skb, edits);
+		edit_frame(skb, edits, note->frame.ttl_spent);
 	else
 		note->frame.lane = note->frame.hops = 0;
 	if (packet && kind == NOTE_MAKE_FLOW_CONTROL)
@@ -130,7 +135,7 @@ INLINE int send_on_link(struct __sk_buff *skb, union note *note, struct packet *
 	if (kind != NOTE_MAKE_FLOW_CONTROL)
 		address_link(skb, port);
 	note->kind = NOTE_CROSSING;
-	note->edits &= USER_HIT;
+	note->edits &= USER_HIT | CORRUPTED;
 	COPY_NOTE(skb->cb, note->words);
 	if (packet && packet->rework & REWORK_DUPLICATE)
 		bpf_clone_redirect(skb, ifindex, 0);
@@ -157,7 +162,7 @@ int transmit(struct __sk_buff *skb)
 	return send_on_link(skb, &note, has_packet ? &packet : NULL, frame);
 }
 
-/* The far end of every link. */
+/* The far end of every link's veth. */
 SEC("tc")
 int receive(struct __sk_buff *skb)
 {

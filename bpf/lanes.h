@@ -68,7 +68,6 @@ STEP u32 lane_open(u32 host, u32 first)
 	lane->dscp = packet->dscp;
 	lane->priority = *AT(PORT(lane->port)->set.priority_of, packet->dscp);
 	lane->heard_at = engine.now;
-	lane->lag.stamped_at = PORT(nic->bus)->wire.head ? PACKET(PORT(nic->bus)->wire.tail)->arrival : 0;
 	lane->peer_qpn = packet->qpn;
 	lane->entropy = packet->entropy;
 	lane->selective = nic->selective && is_reliable(packet->opcode);
@@ -146,7 +145,7 @@ STEP int lane_push(u32 number, u32 added)
 	if (is_reliable(packet->opcode) && !is_acknowledgement(packet->opcode)) {
 		if (!lane->has_data) {
 			lane->has_data = lane->ask_next = true;
-			lane->first_psn = lane->wire_psn = lane->expected_psn = packet->psn;
+			lane->first_psn = lane->expected_psn = packet->psn;
 			lane->highest_psn = lane->acked_psn = packet->psn - 1;
 		} else if (psn_distance(packet->psn, lane->queued_psn) <= 0) {
 			lane_rewind(number);

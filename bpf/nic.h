@@ -1,6 +1,6 @@
 /* A host's NIC: what it does with packets from rxe, and with packets from the wire. */
 #pragma once
-#include "lagging.h"
+#include "lanes.h"
 
 INLINE u32 payload_of(struct packet *packet)
 {
@@ -55,7 +55,7 @@ STEP int nic_send(u32 node, u32 number)
 	if (!(packet->flags & ROCE))
 		return nic_send_plain(node, number);
 	bool responds = is_response(packet->opcode);
-	u32 lane = packet->lane ?: lane_find(node, packet->to, packet->own_qpn, responds) ?: lane_open(node, number);
+	u32 lane = lane_find(node, packet->to, packet->own_qpn, responds) ?: lane_open(node, number);
 
 	if (!lane)
 		return nic_send_plain(node, number);
@@ -65,11 +65,7 @@ STEP int nic_send(u32 node, u32 number)
 	if (host->nic.ecn_capable && !(packet->flags & ECN_CAPABLE))
 		packet->edits |= EDIT_ECT;
 	PORT(LANE(lane)->port)->owned += !!(packet->edits & EDIT_DISOWN);
-	if (responds || !is_reliable(packet->opcode) || !engine.patience_ns)
-		return lane_push(lane, number);
-	lag_note_request(LANE(lane), packet);
-	lane_push(lane, number);
-	return lag_review(lane);
+	return lane_push(lane, number);
 }
 
 /* A packet of the NIC's own, which gets its frame only as it leaves. Returns 0 if there is no room. */
@@ -135,29 +131,16 @@ STEP int nic_obey_cnp(u32 node, u32 number)
 	return packet_drop(number);
 }
 
-/* Whether the host does anything visible on getting this packet. If not, it may get it a little late. */
-INLINE bool nic_host_reacts(struct packet *packet)
-{
-	u8 opcode = packet->opcode;
-
-	if (packet->flags & PAUSE || opcode == CNP || is_nic_talk(opcode) || packet->trailer.marks & TRIMMED)
-		return false;
-	if (!packet->lane || packet->flags & ACK_REQUEST)
-		return true;
-	return !is_mid_request(opcode) && opcode != READ_RESPONSE_FIRST && opcode != READ_RESPONSE_MIDDLE;
-}
-
 INLINE void nic_note_response(struct lane *requests, struct packet *packet)
 {
 	bool refuses = is_refusal(packet);
 
 	requests->heard_at = engine.now;
 	requests->acked_psn = packet->psn - refuses; /* a NAK names the first PSN that is missing */
-	requests->mid_read = packet->opcode == READ_RESPONSE_FIRST || packet->opcode == READ_RESPONSE_MIDDLE;
 	requests->count.naks += refuses && packet->syndrome == SYNDROME_SEQUENCE_NAK;
 }
 
-STEP int nic_watch_delivery(u32 node, u32 number)
+INLINE int nic_watch_delivery(u32 node, u32 number)
 {
 	struct node *host = NODE(node);
 	struct packet *packet = PACKET(number);
@@ -175,8 +158,7 @@ STEP int nic_watch_delivery(u32 node, u32 number)
 			lane->request_lane = lane_find(node, packet->from, packet->qpn, false);
 		nic_note_response(LANE(lane->request_lane), packet);
 	}
-	lag_note_delivery(number);
-	if (is_acknowledgement(packet->opcode) || packet->edits & EDIT_CORRUPT)
+	if (is_acknowledgement(packet->opcode) || packet->edits & CORRUPTED)
 		return 0;
 	if (packet->psn == lane->expected_psn) {
 		lane->expected_psn = (packet->psn + 1) & PSN_MASK;
@@ -198,14 +180,15 @@ STEP int nic_deliver(u32 node, u32 number)
 	struct packet *packet = PACKET(number);
 
 	nic_watch_delivery(node, number);
-	if (packet->flags & URGENT)
-		note_lateness(&engine.delivery, fabric_time(bpf_ktime_get_ns()) - engine.now);
+	note_lateness(&engine.delivery, fabric_time(bpf_ktime_get_ns()) - engine.now);
 	NODE(node)->count.to_host++;
 	engine.sending = true;
 	engine.send_packet = number;
 	engine.send_note.port = NODE(node)->nic.bus;
 	engine.send_note.kind = NOTE_TO_HOST;
 	engine.send_note.edits = packet->edits;
+	engine.send_note.last_sender = PORT(packet->in_port)->set.peer;
+	engine.send_note.frame.ttl_spent = packet->framing & FRAMED_SRV6 ? 0 : packet->ttl_spent;
 	if (packet->framing & FRAMED_V1)
 		packet->rework |= REWORK_FROM_V1;
 	if (packet->framing & FRAMED_SRV6) {

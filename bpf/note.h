@@ -18,8 +18,8 @@ enum edit {
 	EDIT_ECT = 1,
 	EDIT_CE = 2,
 	EDIT_ACK_REQUEST = 4,
-	EDIT_TTL = 8,
-	EDIT_CORRUPT = 16,
+	EDIT_CORRUPT = 8,
+	CORRUPTED = 16,   /* stays with the packet after that edit is made, since its ICRC is now wrong */
 	EDIT_DISOWN = 32, /* its socket is still charged for it */
 	USER_HIT = 64,    /* asks the link's user program to run, which leaves it set if it changed the frame */
 	USER_DROP = 128,
@@ -51,8 +51,9 @@ union note {
 			u32 kept_packet;
 			struct {
 				u16 lane;
-				u8 hops;
+				u8 hops, ttl_spent;
 			} frame;
+			u16 last_sender; /* to a host: the port at the other end of its link */
 		};
 	};
 };

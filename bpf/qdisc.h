@@ -50,17 +50,6 @@ STEP int accept_frame(union note *note, struct view *view, u32 length)
 	return number;
 }
 
-/* Its frame is stored by now. */
-STEP int admit_packet(u32 number, u32 from_host)
-{
-	u32 node = PORT(PACKET(number)->in_port)->set.node;
-	bool backdated = from_host && lag_backdates(node, number);
-
-	if (engine.quiet_samples >= QUIET_SAMPLES)
-		sample_resume(PACKET(number)->arrival);
-	return backdated ? nic_send(node, number) : wire_push(number);
-}
-
 SEC("struct_ops")
 int enqueue(u64 *arguments)
 {
@@ -90,7 +79,7 @@ int enqueue(u64 *arguments)
 	if (skb)
 		bpf_qdisc_skb_drop(skb, to_free);
 	if (number && note.port && note.kind != NOTE_KEPT)
-		admit_packet(number, note.kind == NOTE_FROM_HOST);
+		wire_push(number);
 	return 0;
 }
 
@@ -99,10 +88,8 @@ STEP int step(u64 now)
 {
 	u64 due = earliest(EVENTS);
 
-	if (due > now || engine.awaited.lane || outbox.written - outbox.taken >= COUNT(outbox.slots))
-		return false;
-	/* A frame that is crossing its veth must be back before anything later than its arrival happens. */
-	if (engine.crossing && due >= engine.horizon)
+	/* A frame that is crossing its veth must be back first, or a later one could overtake it. */
+	if (due > now || engine.crossing || outbox.written - outbox.taken >= COUNT(outbox.slots))
 		return false;
 	handle_event();
 	return !engine.sending;
@@ -127,8 +114,7 @@ INLINE struct sk_buff *take_outgoing(u64 kernel_ns)
 	else if (!(rework & REWORK_KEEP))
 		packet_forget(frame);
 	if (note.kind != NOTE_TO_HOST) {
-		engine.horizon = engine.crossing++ ? MIN(engine.horizon, arrival_of(&note)) : arrival_of(&note);
-		engine.crossing += !!(rework & REWORK_DUPLICATE);
+		engine.crossing = rework & REWORK_DUPLICATE ? 2 : 1;
 		engine.crossing_since_ns = kernel_ns;
 	}
 	engine.sending = false;
@@ -166,8 +152,6 @@ struct sk_buff *dequeue(u64 *arguments)
 	}
 	if (kernel_ns - engine.crossing_since_ns > CROSSING_PATIENCE)
 		engine.crossing = 0;
-	if (engine.awaited.lane && kernel_ns >= engine.awaited.until_ns)
-		lag_give_up();
 	if (step(now))
 		bpf_repeat(EVENTS_PER_CALL)
 			if (!step(now))
@@ -176,14 +160,6 @@ struct sk_buff *dequeue(u64 *arguments)
 		return take_outgoing(kernel_ns);
 	if (engine.crossing)
 		return NULL; /* its return brings us back */
-	if (engine.awaited.lane) {
-		/* Setting the timer is dear, and one that an earlier wait set will do. */
-		if (engine.patience_ends_ns <= kernel_ns)
-			bpf_qdisc_watchdog_schedule(sch, engine.patience_ends_ns = engine.awaited.until_ns, 0);
-		return NULL;
-	}
-	engine.patience_ends_ns = 0;
-
 	u64 next = earliest(EVENTS), wake = engine.stop_at;
 
 	if (now == engine.stop_at && next > now) {
@@ -191,8 +167,12 @@ struct sk_buff *dequeue(u64 *arguments)
 		return NULL;
 	}
 	if (next != NEVER)
-		wake = MIN(wake, lag_wake_time(next));
-	if (wake != NEVER)
+		wake = MIN(wake, MIN(next + engine.lookahead, earliest(DEADLINES)));
+	if (wake == NEVER)
+		return NULL;
+	if (bpf_ksym_exists(guest_run_qdisc_in))
+		guest_run_qdisc_in(sch, beyond(kernel_time(wake), kernel_ns));
+	else
 		bpf_qdisc_watchdog_schedule(sch, kernel_time(wake), 0);
 	return NULL;
 }
@@ -211,6 +191,8 @@ INLINE void free_all_frames(void)
 		frame_free(number);
 	frame_free(TOKEN);
 	engine.has_token = false;
+	if (bpf_ksym_exists(guest_forget_qdisc))
+		guest_forget_qdisc();
 }
 
 /* Held frames pin sockets and devices, so none may outlive the qdisc. */

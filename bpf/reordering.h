@@ -18,9 +18,6 @@ STEP int reordering_hold(u32 node, u32 number)
 	u32 before = 0, after = got->held.head;
 
 	packet->keeping = HELD;
-	/* It was urgent only in case it freed others. It may now be freed itself while the fabric lags. */
-	if (engine.patience_ns && is_mid_request(packet->opcode))
-		packet->flags &= ~URGENT;
 	host->reorder_bytes += packet->length;
 	if (ahead > 0)
 		host->count.peak_reorder_bytes = MAX(host->count.peak_reorder_bytes, host->reorder_bytes);

@@ -102,7 +102,7 @@ STEP u32 selective_receive(u32 node, u32 number)
 
 	if (marks & TRIMMED)
 		NODE(node)->count.trimmed_received++;
-	else if (packet->edits & EDIT_CORRUPT)
+	else if (packet->edits & CORRUPTED)
 		NODE(node)->count.icrc_drops++;
 	else
 		useful = reordering_accept(node, number);

@@ -37,7 +37,6 @@ enum packet_flag {
 	ACK_REQUEST = 16,
 	LOSSLESS = 32,
 	PAUSE = 64,
-	URGENT = 128, /* a host reacts to it, so it must be delivered on time */
 };
 
 enum framing { FRAMED_IPV6 = 1, FRAMED_SRV6 = 2, FRAMED_V1 = 4, FRAMED_CREDITS = 8 };
@@ -55,6 +54,7 @@ struct packet {
 	u8 flags, edits, dscp, priority, ttl, hops, opcode, syndrome;
 	u16 rework, entropy;
 	u8 framing, keeping, extra_bytes; /* beyond those of RoCE v2 over IPv4 */
+	u8 ttl_spent; /* like the edits, this is not in the frame yet */
 	struct trailer trailer;
 	union {
 		u16 quanta[PRIORITIES], usids[MAX_USIDS];
@@ -114,7 +114,7 @@ struct port_settings {
 	u16 mac[3];
 	u8 is_bus; /* not a link: the way between a NIC and its host */
 	u8 lossless; /* a bit for each priority */
-	u8 ecn, storm_forwards, captured, loses;
+	u8 ecn, storm_forwards, captured;
 	u8 priority_of[64];
 	struct class_settings classes[PRIORITIES];
 };
@@ -125,7 +125,7 @@ struct port_counters {
 	u64 injected_drops, mtu_drops, link_down_drops, fec_corrected, fec_uncorrected;
 	u64 pause_tx, pause_rx, resume_tx, resume_rx, pause_ignored, paused_time, ecn_marked;
 	u64 credit_tx, trimmed, duplicated;
-	u64 crossed; /* frames of ours, other than pauses, that the far end got from the veth */
+	u64 crossed; /* frames of ours, other than pauses, that the far end got */
 };
 
 /* The fullest that any priority has been since the last sample, and what it was allowed then. */
@@ -154,7 +154,7 @@ struct nic_settings {
 	u32 ack_every;
 	u16 bus;
 	u8 ecn_capable, congestion_control, srv6, roce_v1, ipv6;
-	u8 selective, has_several_ports, keeps_order, paths;
+	u8 selective, keeps_order, paths;
 	u64 rate; /* of all its ports */
 	u64 reorder_buffer, reorder_window, probe_interval;
 	struct window_settings window;
@@ -228,15 +228,6 @@ struct paths {
 	u8 turn, probed;
 };
 
-/* Of a request lane: see lagging.h. */
-struct lagging {
-	u64 quiet_until;
-	u64 stamped_at; /* the last packet to go by the kernel's time, which none of the lane's may overtake */
-	u32 acked_psn; /* unlike the lane's, a late ACK never moves it back */
-	u32 first_edge, last_edge;
-	u8 has_edge, gap_told, retrying, unpredictable;
-};
-
 struct lane {
 	struct lane_key key;
 	struct lane_plan plan;
@@ -244,7 +235,7 @@ struct lane {
 	struct fifo packets;
 	u32 next;
 	u16 port, request_lane, lost_at; /* the last link to lose one of its packets */
-	u8 priority, dscp, scheduled, ask_next, has_data, mid_read;
+	u8 priority, dscp, scheduled, ask_next, has_data;
 	u32 first_psn, queued_psn, highest_psn, acked_psn, since_asked;
 	u64 sent_at, sent_wire_bytes, asked_at, heard_at, last_sample, last_psn_at;
 	u32 peer_qpn, last_psn;
@@ -253,10 +244,9 @@ struct lane {
 	union congestion_state congestion;
 	struct resending sent;
 	struct paths paths;
-	struct lagging lag;
 	/* At the receiving NIC. */
 	struct reordering got;
-	u32 wire_psn, expected_psn;
+	u32 expected_psn;
 	u64 next_cnp;
 	struct lane_counters count;
 };
@@ -299,28 +289,18 @@ struct lateness {
 	u64 count, total, worst;
 };
 
-/* What the fabric stands still for: a responder's answer, or a requester's resends up to `last_psn`. */
-struct awaited {
-	u64 until_ns;
-	u32 qpn, last_psn;
-	u16 host, lane; /* of the requests */
-	u8 is_answer;
-};
-
 struct engine {
 	/* Settings */
 	u64 epoch_ns, seed;
 	u64 unhashed; /* the bits of the 5-tuple that ECMP leaves out */
 	u64 lookahead; /* nothing that happens now can reach a host sooner than this */
-	u64 patience_ns, longest_lag; /* for lagging.h, which 0 turns off */
 	u64 origin, stop_at, sample_interval;
-	u32 shift; /* log2 of the slow-down factor */
+	u32 shift; /* log2 of how many times slower than the kernel's clock the fabric runs */
 	u32 port_count, change_count;
 	u8 changes_amended, hashes_qpn;
 	/* State */
 	u64 now; /* of the event in hand */
-	u64 horizon, crossing_since_ns, sampled_at, patience_ends_ns;
-	struct awaited awaited;
+	u64 crossing_since_ns, sampled_at;
 	u32 crossing, free_packets, packets_used, lanes_used, next_change, samples_taken, quiet_samples;
 	u8 has_token, started, stopped;
 	/* What the event in hand sends: a packet's frame, or the token. */
@@ -329,7 +309,7 @@ struct engine {
 	union note send_note;
 	struct packet made; /* what the token is to become */
 	/* Counters */
-	u64 from_hosts, reactions_missed, overflows, samples_lost, captures_lost;
+	u64 from_hosts, overflows, samples_lost, captures_lost;
 	struct lateness delivery, turnaround;
 };
 
@@ -384,7 +364,7 @@ INLINE u64 fabric_time(u64 kernel_ns)
 
 INLINE u64 kernel_time(u64 time)
 {
-	return engine.epoch_ns + (time << engine.shift) / 1000 + 1;
+	return engine.epoch_ns + ((time << engine.shift) + 999) / 1000;
 }
 
 INLINE u64 time_for(u64 bytes, u64 rate)

@@ -9,10 +9,11 @@ enum {
 	SAMPLE_TIMER = 1,
 	CHANGE_TIMER = 2,
 	FIRST_LANE_TIMER = MAX_PORTS * TIMERS_PER_PORT,
-	MAX_TIMERS = 1 << 16,
+	HEAP_DEPTH = 16,
+	MAX_TIMERS = 1 << HEAP_DEPTH,
 };
 /* All events are in EVENTS. Those that a host can notice are in DEADLINES too, and set the real timer. */
-enum heap_name { EVENTS, DEADLINES, QUIET /* of lanes: see lagging.h */ };
+enum heap_name { EVENTS, DEADLINES };
 
 struct timer {
 	u64 at, number;
@@ -24,7 +25,7 @@ struct heap {
 	u16 slot_of[MAX_TIMERS];
 };
 
-struct heap heaps[4];
+struct heap heaps[2];
 
 INLINE u32 port_timer(u32 port, enum port_timer kind)
 {
@@ -47,23 +48,51 @@ INLINE void heap_put(struct heap *heap, u32 slot, struct timer timer)
 	*AT(heap->slot_of, timer.number) = slot;
 }
 
-/* Moves one neighbour into the free slot if `at` does not belong there, and returns the slot now free. */
-STEP u32 heap_shift(u32 name, u32 slot, u64 at)
+/* Timers that tie go by their numbers, so their order does not depend on when they were set. */
+INLINE bool is_before(const struct timer *a, const struct timer *b)
+{
+	return a->at < b->at || (a->at == b->at && a->number < b->number);
+}
+
+/* Puts the timer into the free slot, or further up. */
+STEP int heap_rise(u32 name, u32 slot, u32 number, u64 at)
 {
 	struct heap *heap = AT(heaps, name);
-	u32 other = slot / 2;
+	struct timer timer = { at, number };
 
-	if (!other || AT(heap->slots, other)->at <= at) {
-		other = slot * 2;
-		if (other > heap->size)
-			return slot;
-		if (other < heap->size && AT(heap->slots, other + 1)->at < AT(heap->slots, other)->at)
-			other++;
-		if (AT(heap->slots, other)->at >= at)
-			return slot;
+#pragma nounroll
+	for (int depth = 0; depth < HEAP_DEPTH && slot > 1; depth++) {
+		struct timer *parent = AT(heap->slots, slot / 2);
+
+		if (is_before(parent, &timer))
+			break;
+		heap_put(heap, slot, *parent);
+		slot /= 2;
 	}
-	heap_put(heap, slot, *AT(heap->slots, other));
-	return other;
+	heap_put(heap, slot, timer);
+	return 0;
+}
+
+/* Puts the timer into the free slot, or further down. */
+STEP int heap_sink(u32 name, u32 slot, u32 number, u64 at)
+{
+	struct heap *heap = AT(heaps, name);
+	struct timer timer = { at, number };
+
+#pragma nounroll
+	for (int depth = 0; depth < HEAP_DEPTH && slot * 2 <= heap->size; depth++) {
+		u32 next = slot * 2;
+		struct timer *child = AT(heap->slots, next);
+
+		if (next < heap->size && is_before(AT(heap->slots, next + 1), child))
+			child = AT(heap->slots, ++next);
+		if (is_before(&timer, child))
+			break;
+		heap_put(heap, slot, *child);
+		slot = next;
+	}
+	heap_put(heap, slot, timer);
+	return 0;
 }
 
 /* NEVER cancels the timer. */
@@ -73,26 +102,17 @@ STEP int timer_set(u32 name, u32 number, u64 at)
 	struct timer timer = { at, number };
 	u32 slot = *AT(heap->slot_of, number);
 
+	if (!slot)
+		return at == NEVER ? 0 : heap_rise(name, ++heap->size, number, at);
 	if (at == NEVER) {
-		if (!slot)
-			return 0;
 		*AT(heap->slot_of, number) = 0;
 		timer = *AT(heap->slots, heap->size--);
 		if (timer.number == number)
 			return 0;
-	} else if (!slot) {
-		slot = ++heap->size;
 	}
-#pragma nounroll
-	for (int depth = 0; depth < 16; depth++) {
-		u32 next = heap_shift(name, slot, timer.at);
-
-		if (next == slot)
-			break;
-		slot = next;
-	}
-	heap_put(heap, slot, timer);
-	return 0;
+	if (is_before(&timer, AT(heap->slots, slot)))
+		return heap_rise(name, slot, timer.number, timer.at);
+	return heap_sink(name, slot, timer.number, timer.at);
 }
 
 /* Sets the port's transmit timer to when it can next send, if it has anything that it may send. */

@@ -106,7 +106,7 @@ def _new_folder(request: pytest.FixtureRequest) -> Path:
 @contextmanager
 def _plain_failures(request: pytest.FixtureRequest) -> Iterator[None]:
     """The kit's errors say all there is to say, so they come without a traceback."""
-    from testbed.experiment.engines import obstacles
+    from testbed.engines.choice import choose
 
     try:
         yield
@@ -114,7 +114,7 @@ def _plain_failures(request: pytest.FixtureRequest) -> Iterator[None]:
     except testbed.TestbedError as error:
         message, may_be_missing = str(error), isinstance(error, testbed.MachineError)
     # An engine that is there and breaks down is never a reason to skip.
-    if may_be_missing and obstacles(request.config.getoption("fabric_engine")):
+    if may_be_missing and choose(request.config.getoption("fabric_engine")).obstacles():
         if request.config.getoption("fabric_skip_missing"):
             pytest.skip(message)
         message += "\n--fabric-skip-missing skips these tests on such a machine."

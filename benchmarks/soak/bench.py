@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from testbed.guest import image
+from testbed.engines.guest import image
 
 SMALL = ("drop-one-packet",)
 

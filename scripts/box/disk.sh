@@ -4,7 +4,7 @@
 # mount namespace. It needs no loop device, so the boot loader is put in place by hand.
 out=$1 mirror=$2 architecture=$3 kind=$4
 kit=$(dirname "$0")/../..
-. "$kit/testbed/guest/scripts/tree.sh"
+. "$kit/testbed/engines/guest/scripts/tree.sh"
 unset INITRD
 disk=/mnt/disk.raw
 disk_mib=20480 boot_mib=32

@@ -8,6 +8,7 @@ from typing import Any
 
 from testbed.agent.traffic import Traffic
 from testbed.datapath.loaded import Datapath
+from testbed.datapath.timebase import Timebase
 from testbed.datapath.tracing import RxeTracer
 from testbed.datapath.user_programs import UserProgram
 from testbed.fabric import frames
@@ -19,11 +20,11 @@ from testbed.workloads import workspace
 
 
 class Operations:
-    def __init__(self, programs: Path, label: str) -> None:
+    def __init__(self, programs: Path, timebase: Timebase, label: str) -> None:
         """`label` goes into the names that the whole machine shares: the qdisc's and the devices'."""
         self._user_programs: dict[int, UserProgram] = {}
         self._log = KernelLog()
-        self._datapath = Datapath(programs, f"fabric{label}")
+        self._datapath = Datapath(programs, timebase, f"fabric{label}")
         namespaces.unshare()
         workspace.create(programs)
         self._network = Network(self._datapath, f"rxe{label}_")
@@ -39,7 +40,7 @@ class Operations:
             self._network.stop()
 
     def install(self, archive: bytes, build: list[str] | None) -> Message:
-        workspace.fill(archive, build)
+        workspace.fill(archive, build, self._datapath.timebase)
         return {}
 
     def build(self, shape: Message) -> Message:
@@ -57,13 +58,10 @@ class Operations:
     def write_tables(self, **tables: bytes) -> Message:
         for name, content in tables.items():
             self._datapath.write(name, content)
-        if "engine" in tables:
-            self._datapath.start_clock()
         return {}
 
-    def set_pace(self, **settings: int) -> Message:
-        for name, value in settings.items():
-            setattr(self._datapath.engine, name, value)
+    def start_clock(self, **settings: Any) -> Message:
+        self._datapath.start_clock(settings)
         return {}
 
     def exchange_lldp(self, **sent: bytes) -> Message:
@@ -82,7 +80,6 @@ class Operations:
         return {}
 
     def attach_program(self, fault: int, port: int, name: str, text: str) -> Message:
-        self._datapath.engine.patience_ns = 0  # it may change what rxe makes of any packet
         self._user_programs[fault] = UserProgram(name, text, self._datapath.layout, self._network.ifindex(port))
         return {}
 
@@ -104,11 +101,8 @@ class Operations:
             getattr(command, method)(**arguments)
         return {}
 
-    def advance(self, until: int, slice_ns: int) -> Message:
-        return self._traffic.advance(until, slice_ns)
-
-    def awaits_acks(self) -> Message:
-        return {"awaits": self._datapath.awaits_acks()}
+    def advance(self, until: int) -> Message:
+        return self._traffic.advance(until)
 
     def end_flows(self) -> Message:
         return self._traffic.end_flows()

@@ -9,7 +9,7 @@ from typing import Protocol
 from testbed.datapath.loaded import Datapath
 from testbed.errors import MachineError
 from testbed.fabric.network import Network
-from testbed.model.clock import NEVER
+from testbed.model.clock import LONGEST_KERNEL_RUN, NEVER
 from testbed.system import processes
 from testbed.system.channel import Message
 from testbed.workloads.base import Connection, Setting, Workload
@@ -20,7 +20,6 @@ from testbed.workloads.iperf import Iperf
 from testbed.workloads.perftest import WriteBandwidth
 
 _ONE_FLOW_EACH = {"ib_write_bw": WriteBandwidth, "iperf3": Iperf}
-_START_MARGIN_NS = 100_000_000
 _STOP_DEADLINE_S = 60
 
 
@@ -33,7 +32,7 @@ class Watcher(Protocol):
 class Traffic:
     def __init__(self, datapath: Datapath, network: Network, programs: Path) -> None:
         self._datapath, self._engine, self._network = datapath, datapath.engine, network
-        self._setting = Setting(network, datapath, programs)
+        self._setting, self._timebase = Setting(network, datapath, programs), datapath.timebase
         self.watchers: list[Watcher] = []
         self.commands: dict[int, Command] = {}
         self._workloads: list[Workload] = []
@@ -41,12 +40,11 @@ class Traffic:
 
     def now(self) -> int:
         """Fabric time since the origin."""
-        return int(
-            min(self._setting.clock.fabric_time(time.monotonic_ns()), self._engine.stop_at) - self._engine.origin
-        )
+        return int(min(self._timebase.fabric_time(time.monotonic_ns()), self._engine.stop_at) - self._engine.origin)
 
     def launch(self, flows: list[Message], schedules: list[Message], limit: int | None) -> int:
         """Connect the flows, and return the time from which their starts count. The first such is the origin."""
+        flows = [flow | {"start_ns": self._timebase.kernel_span_ns(flow["start"])} for flow in flows]
         setting, builtin = self._setting, [flow for flow in flows if flow["program"] == "builtin"]
         self._workloads = [Builtin(setting, builtin)] if builtin else []
         self._workloads += [_ONE_FLOW_EACH[f["program"]](setting, [f]) for f in flows if f["program"] in _ONE_FLOW_EACH]
@@ -57,12 +55,12 @@ class Traffic:
             for connection in self._undo.enter_context(closing(workload)).connect():
                 self._plan(connection, planned[connection.flow["number"]])
                 planned[connection.flow["number"]] += 1
-        base_ns = time.monotonic_ns() + _START_MARGIN_NS
-        base = setting.clock.fabric_time(base_ns)
+        base_ns = time.monotonic_ns() + self._timebase.start_margin_ns
+        base = self._timebase.fabric_time(base_ns)
         if self._engine.origin == NEVER:
             self._engine.origin = base
         if limit is not None:
-            self._engine.stop_at = base + limit
+            self._engine.stop_at = min(base + limit, self._end_of_time())
         self._network.wake()
         for workload in self._workloads:
             workload.start(base_ns)
@@ -71,24 +69,28 @@ class Traffic:
     def start_command(self, number: int, job: Message) -> None:
         self.commands[number] = Command(self._setting, job)
 
-    def advance(self, until: int, slice_ns: int) -> Message:
-        """Returns at that time, after that slice, or sooner if there is news."""
-        until_ns = self._setting.clock.kernel_time_ns(self._engine.origin + until)
-        end_ns = min(until_ns, time.monotonic_ns() + slice_ns)
-        rings = [ring.fd for ring in self._datapath.rings.values()]
+    def advance(self, until: int) -> Message:
+        """Returns at that time, at the end of the timebase's slice, or sooner if there is news."""
+        if self._engine.origin + self.now() >= self._end_of_time():
+            raise MachineError(f"this fabric's clock has run out, after {self.now() // 10**12:,} s")
+        end_ns = self._timebase.kernel_time_ns(min(self._engine.origin + until, self._end_of_time()))
+        slice_end_ns, enders = self._timebase.begin_slice()
+        end_ns = min(end_ns, slice_end_ns or end_ns)
+        enders += [ring.fd for ring in self._datapath.rings.values()]
         had_flows = not self._flows_done()
         while True:
             tasks: list[Workload | Command] = [each for each in self._workloads if not each.is_done()]
             tasks += self.commands.values()
             urgent = any(command.has_news() for command in self.commands.values())
             wake_ns = 0 if urgent else min([end_ns, *(each.due_ns() or end_ns for each in tasks)])
-            watched = [*rings, *(fd for each in tasks for fd in each.descriptors())]
-            ready = set(processes.readable(watched, (wake_ns - time.monotonic_ns()) / 1e9))
-            now_ns = time.monotonic_ns()
+            watched = [*enders, *(fd for each in tasks for fd in each.descriptors())]
+            sinks = {fd: command for command in self.commands.values() for fd in command.unfed_descriptors()}
+            ready = set(processes.readable(watched, (wake_ns - time.monotonic_ns()) / 1e9, list(sinks)))
+            now_ns, fed = time.monotonic_ns(), [sinks[fd] for fd in ready.intersection(sinks)]
             for task in tasks:
-                if ready.intersection(task.descriptors()) or (task.due_ns() or now_ns + 1) <= now_ns:
+                if ready.intersection(task.descriptors()) or task in fed or (task.due_ns() or now_ns + 1) <= now_ns:
                     task.attend()
-            if urgent or now_ns >= end_ns or ready.intersection(rings) or (had_flows and self._flows_done()):
+            if urgent or now_ns >= end_ns or ready.intersection(enders) or (had_flows and self._flows_done()):
                 self._network.wake()
                 return self.progress()
 
@@ -99,7 +101,6 @@ class Traffic:
             "packets": self._engine.from_hosts,
             "flows_ended": sum(len(workload.outcomes) for workload in self._workloads),
             "commands": [],
-            "busy": bool(self.commands) and not Path("/proc/loadavg").read_text().split()[3].startswith("1/"),
             **{name: ring.take() for name, ring in self._datapath.rings.items()},
         }
         for number, command in list(self.commands.items()):
@@ -120,8 +121,12 @@ class Traffic:
         with self._undo:
             for workload in workloads:
                 workload.finish()
+        outcomes = {number: outcome for workload in workloads for number, outcome in workload.outcomes.items()}
+        for outcome in outcomes.values():
+            if end_ns := outcome.pop("end_ns"):
+                outcome["end"] = self._timebase.fabric_time(end_ns) - self._engine.origin
         return {
-            "outcomes": [item for workload in workloads for item in workload.outcomes.items()],
+            "outcomes": list(outcomes.items()),
             "outputs": [(each.flows[0]["number"], each.outputs()) for each in workloads],
         }
 
@@ -139,6 +144,9 @@ class Traffic:
         for command in self.commands.values():
             command.kill()
         self._undo.close()
+
+    def _end_of_time(self) -> int:
+        return LONGEST_KERNEL_RUN >> self._timebase.shift
 
     def _flows_done(self) -> bool:
         return all(workload.is_done() for workload in self._workloads)

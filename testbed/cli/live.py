@@ -12,6 +12,7 @@ from testbed.cli import options, terminal
 from testbed.cli.options import Engine, EngineOption, FolderOption, ForceOption, ScenarioArgument, SeedOption, SetOption
 from testbed.errors import InputError
 from testbed.live import client
+from testbed.model.wording import engine_in
 from testbed.system.channel import Message
 
 DEFAULT = "default"
@@ -121,6 +122,6 @@ def _describe(about: Message) -> str:
         return f"{about['name']} is broken: {about['broken_by']}\nNext: testbed down"
     hosts, running = (" ".join(about[key]) or "nothing" for key in ("hosts", "running"))
     return (
-        f"{about['name']} is up: {about['scenario']} on the {about['engine']} engine, slowed {about['slowdown']:,} "
-        f"times, at {about['time_us']:,.0f} us\n  hosts    {hosts}\n  running  {running}\n  folder   {about['folder']}"
+        f"{about['name']} is up: {about['scenario']} on the {engine_in(about)}, at {about['time_us']:,.0f} us\n"
+        f"  hosts    {hosts}\n  running  {running}\n  folder   {about['folder']}"
     )

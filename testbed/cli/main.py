@@ -122,11 +122,11 @@ def doctor(engine: EngineOption = Engine.auto) -> None:
 @app.command()
 def setup() -> None:
     """Build the guest image now, rather than on first use. This is the one step that needs root."""
-    from testbed.guest import session
+    from testbed.engines.guest import snapshots
     from testbed.paths import cache_folder
 
     with terminal.progress() as say:
-        session.prepare(say)
+        snapshots.prepare(say)
     print(f"The guest is ready in {cache_folder()}")
 
 

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from testbed.findings.evidence import span
 from testbed.model.units import SIZE
-from testbed.model.wording import counted
+from testbed.model.wording import counted, engine_in
 from testbed.results.headline import OTHER_DROPS, leading_findings
 from testbed.results.result import Result, describe
 
@@ -21,8 +21,7 @@ def show(out: Console, result: Result) -> None:
     out.print(
         Text.assemble(
             (data["scenario"], "bold"),
-            f": {span(data['duration_us'])} of fabric time, seed {data['seed']}, "
-            f"{data['engine']} engine slowed {data['slowdown']:,} times",
+            f": {span(data['duration_us'])} of fabric time, seed {data['seed']}, {engine_in(data)}",
         )
     )
     _show_workloads(out, data["workloads"])

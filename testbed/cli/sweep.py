@@ -55,7 +55,7 @@ def sweep(
     as_json: JsonOption = False,
 ) -> None:
     """Run a grid of settings and seeds, for one table and a page of plots. The same command resumes it."""
-    from testbed.experiment import engines
+    from testbed.engines import choice
     from testbed.report.page import require_libraries
     from testbed.sweep import folder as folders
     from testbed.sweep import grid, page, table
@@ -67,7 +67,7 @@ def sweep(
     processes.silence_deadline_s()  # these refuse a bad setting once, and not in every run
     cache.limit()
     require_libraries()
-    chosen = "guest" if scheduler is not None and engine == Engine.auto else engines.choose(engine.value)
+    chosen = (choice.choose if scheduler is None else choice.choose_portable)(engine.value).name
     with terminal.progress() as say:
         plan = Plan(scenario, asked, chosen, list(dict.fromkeys(measure or [])), say)
     for warning in sorted(plan.warnings)[:_MOST_PROBLEMS]:

@@ -9,14 +9,15 @@ from pathlib import Path
 from testbed.datapath import crc, libbpf
 from testbed.datapath.btf import Layout
 from testbed.datapath.rings import Ring
-from testbed.model.clock import Clock
+from testbed.datapath.timebase import Timebase
+from testbed.system.channel import Message
 
 RINGS = ("samples", "captures")
 
 
 class Datapath:
-    def __init__(self, programs: Path, qdisc_name: str) -> None:
-        self.qdisc_name = qdisc_name
+    def __init__(self, programs: Path, timebase: Timebase, qdisc_name: str) -> None:
+        self.timebase, self.qdisc_name = timebase, qdisc_name
         self._object = libbpf.Object(programs / "fabric.bpf.o")
         self._object.load_qdisc("fabric", qdisc_name)
         self.btf = self._object.btf()
@@ -25,31 +26,21 @@ class Datapath:
         described = self._object.map_property
         self._memory = mmap.mmap(described(".bss", "fd"), described(".bss", "value_size"))
         self._tables = {name: kind.from_buffer(self._memory, at) for name, (at, kind) in self._variables.items()}
-        self.engine, self.nodes, self._lanes = (self._tables[name] for name in ("engine", "nodes", "lanes"))
+        self.engine, self.nodes = self._tables["engine"], self._tables["nodes"]
         concurrent = os.cpu_count() != 1
         self.rings = {name: Ring(described(name, "fd"), described(name, "max_entries"), concurrent) for name in RINGS}
         self._lane_key, self._lane_plan = self.layout.struct("lane_key"), self.layout.struct("lane_plan")
         crc.fill_tables(self._tables)
 
-    @property
-    def clock(self) -> Clock:
-        return Clock(self.engine.shift, self.engine.epoch_ns)
-
-    def start_clock(self) -> None:
-        self.engine.epoch_ns = time.monotonic_ns()
+    def start_clock(self, settings: Message) -> None:
+        self.timebase.begin(settings)
+        self.engine.shift = self.timebase.shift
+        self.engine.epoch_ns = self.timebase.epoch_ns = time.monotonic_ns()
 
     def write(self, table: str, content: bytes, offset: int = 0) -> None:
         at, kind = self._variables[table]
         assert offset + len(content) <= ctypes.sizeof(kind), table
         self._memory[at + offset : at + offset + len(content)] = content
-
-    def awaits_acks(self) -> bool:
-        """Whether any queue pair has sent something that may yet time out."""
-        return any(
-            lane.packets.head or lane.mid_read or 0 < (lane.highest_psn - lane.acked_psn) % (1 << 24) < 1 << 23
-            for lane in self._lanes[1 : self.engine.lanes_used + 1]
-            if not lane.key.responses
-        )
 
     def read(self, table: str, rows: int | None = None) -> bytes:
         at, kind = self._variables[table]

@@ -29,10 +29,10 @@ class RxeTracer:
             raise MachineError(f"cannot trace rxe: {error}") from None
 
     def news(self) -> Message:
-        clock, origin = self._datapath.clock, self._datapath.engine.origin
+        timebase, origin = self._datapath.timebase, self._datapath.engine.origin
         events = [
             (
-                clock.fabric_time(each.kernel_ns) - origin,
+                timebase.fabric_time(each.kernel_ns) - origin,
                 _KINDS[each.kind],
                 each.host_address & 0xFFFF,
                 each.qpn,

@@ -32,7 +32,7 @@ int testbed_entry(struct __sk_buff *skb) {
     #pragma unroll
     for (int i = 0; i < 7; i++)
         changed |= before[i] ^ after[i];
-    note[2] = (note[2] & 0xffffff) | (verdict == 2 ? TESTBED_DROP : changed ? TESTBED_HIT : 0) << 24;
+    note[2] = (note[2] & ~(TESTBED_HIT << 24)) | (verdict == 2 ? TESTBED_DROP : changed ? TESTBED_HIT : 0) << 24;
     #pragma unroll
     for (int i = 0; i < 5; i++)
         ((volatile u32 *)skb->cb)[i] = note[i];

@@ -6,8 +6,9 @@ import time
 from pathlib import Path
 from typing import IO, Any
 
+from testbed.engines.protocol import Terms
 from testbed.experiment.readout import microseconds
-from testbed.model.clock import NEVER, SECOND, Clock
+from testbed.model.clock import NEVER, SECOND
 from testbed.model.commands import Command, as_arguments
 from testbed.model.units import TIME
 from testbed.system.agent_link import AgentLink
@@ -16,14 +17,13 @@ from testbed.system.channel import Message
 MOST_OUTPUT_BYTES = 16 << 20
 STREAMS = ("stdout", "stderr")
 _TAIL_BYTES = 4000
-_TIME_TO_TERMINATE_NS = 2_000_000_000
 
 
 class Execution:
     def __init__(
-        self, command: Command, number: int, link: AgentLink, clock: Clock, folder: Path, attended: Message | None
+        self, command: Command, number: int, link: AgentLink, terms: Terms, folder: Path, attended: Message | None
     ) -> None:
-        self.command, self.number, self._link, self._clock, self._attended = command, number, link, clock, attended
+        self.command, self.number, self._link, self._terms, self._attended = command, number, link, terms, attended
         self.status, self.is_ready, self.unfed = "running", False, 0
         self.error: str | None = None
         self.exit_status: int | None = None
@@ -96,7 +96,7 @@ class Execution:
     def stop(self, now: int) -> None:
         """Ask it to end, and soon make it."""
         if self.status == "running" and not self._verdict:
-            self._verdict, self._kill_at = ("stopped", None), now + self._clock.fabric_span(_TIME_TO_TERMINATE_NS)
+            self._verdict, self._kill_at = ("stopped", None), now + self._terms.time_to_terminate
             self.tell("signal", number_sent=signal.SIGTERM)
 
     def cut_off(self, why: str) -> None:
@@ -112,7 +112,7 @@ class Execution:
         described |= ({"error": self.error} if self.error else {}) | {"start_us": microseconds(self.began)}
         if self._ending:
             described |= {key: self._ending[key] for key in ("exit_status", "roce_bytes")}
-            described["time_us"] = microseconds(self._clock.fabric_span(self._ending["span_ns"]))
+            described["time_us"] = microseconds(self._ending["span"])
         tails = {stream: self.text(stream, _TAIL_BYTES) for stream in STREAMS}
         return described | tails | {"files": [f"output/{path.name}" for path in self.paths.values()]}
 

@@ -79,6 +79,7 @@ class Fabric:
             run = Run(scenario, engine, progress, live=True)
             self._session = undo.enter_context(run.opened(folder, overwrite))
             self._undo: ExitStack | None = undo.pop_all()
+        self._description = run.description
         self.folder: Path = run.folder
         self.hosts: list[str] = list(self._session.scenario.graph.hosts)
 
@@ -151,7 +152,7 @@ class Fabric:
             span = TIME.parse(time)
         except ValueError as error:
             raise InputError(f"wait: {error}") from None
-        session.advance(slice_ns=0)
+        session.catch_up()
         session.wait_until(lambda: False, session.time + span)
 
     def counters(self) -> Counters:
@@ -167,3 +168,8 @@ class Fabric:
 def session_of(fabric: Fabric) -> Session:
     """The kit's own view of a fabric, which is not part of the public surface."""
     return fabric._open()
+
+
+def description_of(fabric: Fabric) -> dict[str, Any]:
+    """What runs it, under the keys of a result."""
+    return fabric._description

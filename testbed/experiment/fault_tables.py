@@ -49,7 +49,6 @@ def fill(
             settings.duplicate_fault = settings.duplicate_fault or number
             continue
         row.next, settings.first_fault = settings.first_fault, number
-        settings.loses |= fault.kind != "mark"
         if fault.program is not None:
             settings.program_fault = number
     return changes

@@ -6,16 +6,14 @@ from testbed.experiment.dcbx import Negotiation
 from testbed.experiment.execution import Execution
 from testbed.experiment.readout import Launched, Readout, microseconds
 from testbed.findings.evidence import Evidence
-from testbed.model.clock import Clock
+from testbed.model.clock import timeout_in_effect
 from testbed.model.traffic import Traffic
 from testbed.system.channel import Message
 
 Played = tuple[Traffic, list[Launched], dict[str, Execution]]
 
 
-def judge(
-    readout: Readout, clock: Clock, plays: list[Played], executions: list[Execution], agreed: Negotiation
-) -> Message:
+def judge(readout: Readout, plays: list[Played], executions: list[Execution], agreed: Negotiation) -> Message:
     scenario = readout.scenario
     flows: list[Message] = []
     workloads: list[Message] = []
@@ -47,10 +45,9 @@ def judge(
         readout.withdrawn_ports(),
         **measured,
     )
-    timeouts = {host: clock.timeout_in_effect(nic.timeout) for host, nic in scenario.hardware.nics.items()}
+    timeouts = {host: timeout_in_effect(nic.timeout) for host, nic in scenario.hardware.nics.items()}
     return {
         "seed": scenario.document.seed,
-        "slowdown": clock.factor,
         "valid": not objections,
         "invalid_because": objections,
         "findings": findings.diagnose(evidence) + findings.unused_faults(faults),

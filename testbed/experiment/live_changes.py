@@ -56,7 +56,7 @@ def command(scenario: Checked, keys: dict[str, Any]) -> Command:
 def inject(session: Session, keys: dict[str, Any]) -> int:
     with _refusals("fault"):
         fault = Fault.model_validate(plain(keys))
-    session.advance(slice_ns=0)
+    session.catch_up()
     fault.start, fault.end = session.time + fault.start, fault.end and session.time + fault.end
     faults = session.scenario.document.faults
     with _refusals("fault", hidden_steps=2):
@@ -70,7 +70,7 @@ def clear(session: Session, number: int | None) -> None:
     if number is not None:
         with _refusals("fault"):
             require_known((), "fault number", str(number), list(map(str, range(len(faults)))))
-    session.advance(slice_ns=0)
+    session.catch_up()
     for index in range(len(faults)) if number is None else [int(number)]:
         end = min(session.time, faults[index].end or session.time)
         faults[index] = faults[index].model_copy(update={"start": min(faults[index].start, end), "end": end})

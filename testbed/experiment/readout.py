@@ -9,7 +9,7 @@ from testbed.datapath.btf import Layout, as_dict
 from testbed.experiment import fault_tables
 from testbed.model import result_keys
 from testbed.model.checked import Checked
-from testbed.model.clock import NEVER, US, Clock
+from testbed.model.clock import NEVER, US
 from testbed.model.faults import Fault
 from testbed.model.flows import Flow
 from testbed.results import routes
@@ -39,9 +39,9 @@ class Launched:
 
 
 class Readout:
-    def __init__(self, scenario: Checked, layout: Layout, clock: Clock, state: Message) -> None:
+    def __init__(self, scenario: Checked, layout: Layout, state: Message) -> None:
         self.scenario, self.graph = scenario, scenario.graph
-        self._clock, self._state = clock, state
+        self._state = state
         tables = {}
         for name, struct in _TABLES.items():
             row = layout.struct(struct)
@@ -204,7 +204,5 @@ class Readout:
         }
 
     def _end(self, launched: Launched) -> int | None:
-        if not launched.outcome.get("end_ns"):
-            return None
-        end: int = self._clock.fabric_time(launched.outcome["end_ns"] - self.engine.epoch_ns) - self.engine.origin
-        return end if end <= launched.cut_off else None
+        end: int | None = launched.outcome.get("end")
+        return end if end is not None and end <= launched.cut_off else None

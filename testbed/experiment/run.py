@@ -9,25 +9,22 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 from testbed import __version__
+from testbed.engines import choice
+from testbed.engines.protocol import Order
 from testbed.errors import InputError, MachineError
-from testbed.experiment import engines, tables
-from testbed.experiment.pace import choose_pace
+from testbed.experiment import tables
 from testbed.experiment.play import play
 from testbed.experiment.recorder import TraceEvent
 from testbed.experiment.session import Session
-from testbed.guest import session as guest
 from testbed.model import yaml_source
-from testbed.model.clock import Clock
 from testbed.model.commands import as_arguments
 from testbed.model.scenario import Scenario, Source, checked, load
-from testbed.model.topology import MOST_STOCK_HOSTS
-from testbed.native import session as native
 from testbed.report import run_page
 from testbed.results import expect, hpcc_fct, stored
 from testbed.results import folder as folders
 from testbed.results.result import FORMAT, Result
 from testbed.system import cache, files, processes
-from testbed.system.agent_link import AgentLink, Order
+from testbed.system.agent_link import AgentLink
 from testbed.system.archives import archive
 from testbed.system.channel import Message
 
@@ -61,20 +58,16 @@ class Run:
         processes.silence_deadline_s()  # these refuse a bad setting before anything starts
         cache.limit()
         self._name, self._scenario = scenario.name, checked(scenario)
-        self._engine = engines.choose(engine)
+        self._engine = choice.choose(engine)
         self._say, self._on_trace, self._live = say or (lambda _: None), on_trace, live
         self._with_report = with_report
-        sizing, limit = self._scenario.sizing, self._scenario.limit
-        is_guest = self._engine == "guest"
-        self._clock = Clock(
-            sizing.guest_shift(limit, live) if is_guest else sizing.native_shift(limit, native.packet_cost_ns())
-        )
+        self._terms = terms = self._engine.terms(self._scenario, live)
+        self.description = {"engine": self._engine.name, "accelerator": terms.accelerator, "slowdown": terms.slowdown}
         self._about: Message = {
             "format": FORMAT,
             "scenario": scenario.name,
             "seed": self._scenario.document.seed,
-            "engine": self._engine,
-            "slowdown": self._clock.factor,
+            **self.description,
             "versions": {"testbed": __version__, "python": platform.python_version()},
         }
         self._wall_s: dict[str, float] = {}
@@ -130,9 +123,7 @@ class Run:
         record = self._about | {"status": status, "started": self._started, "wall_s": wall_s}
         if status == "finished":
             record["lines"] = stored.line_counts(self.folder)
-        if self._engine == "guest":
-            record["guest_memory_mib"] = self._scenario.sizing.memory_mib()
-        folders.write_json(self.folder / "run.json", record)
+        folders.write_json(self.folder / "run.json", record | self._terms.record)
 
     def _write_report(self) -> None:
         began = time.monotonic()
@@ -166,21 +157,12 @@ class Run:
             request = {"do": "install", "archive": archive(copies), "build": setup.build and as_arguments(setup.build)}
             steps.append(("running the build step" if setup.build else "copying the files", request))
         steps.append(("building the fabric", {"do": "build", "shape": tables.shape(self._scenario.graph)}))
-        order = Order(
-            setup.packages,
-            self._scenario.sizing.memory_mib(),
-            len(self._scenario.graph.hosts) > MOST_STOCK_HOSTS,
-            steps,
-        )
-        engine = native if self._engine == "native" else guest
-        return engine.open_fabric(order, self.folder / "console.log", self._say)  # type: ignore[no-any-return]
+        return self._engine.open(Order(self._scenario, self._terms, steps), self.folder / "console.log", self._say)
 
     def _open_session(self, link: AgentLink) -> Session:
         self._about["versions"] |= link.versions
         self._write_record("running")
-        in_guest = self._engine == "guest"
-        pace = choose_pace(self._scenario, self._clock, in_guest, self._live or bool(self._on_trace))
-        session = Session(self._scenario, link, self._clock, self.folder, in_guest, pace, self._say, self._on_trace)
+        session = Session(self._scenario, link, self._terms, self.folder, self._say, self._on_trace)
         if self._live:
             link.call("launch", flows=[], schedules=[], limit=None)
             session.wait_until(lambda: False, 1)

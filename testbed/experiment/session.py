@@ -3,30 +3,23 @@
 import ctypes
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from testbed.datapath.btf import Layout
-from testbed.errors import MachineError
+from testbed.engines.protocol import Terms
 from testbed.experiment import amendments, dcbx, judge, tables
 from testbed.experiment.estimate import Estimate
 from testbed.experiment.execution import Execution
-from testbed.experiment.pace import Pace
 from testbed.experiment.readout import Launched, Readout
 from testbed.experiment.recorder import Recorder, TraceEvent
 from testbed.model.checked import Checked
-from testbed.model.clock import NEVER, US, Clock
+from testbed.model.clock import NEVER, US
 from testbed.model.commands import Command
-from testbed.model.sizing import LONGEST_KERNEL_RUN
 from testbed.model.traffic import Traffic
 from testbed.paths import DATA
 from testbed.system.agent_link import AgentLink
 from testbed.system.channel import Message
-
-_NATIVE_SLICE_NS = 250_000_000
-# A program that spins holds a guest for a whole slice, and its `timeout` is looked at only in between.
-_BUSY_SLICE_NS, _LONGEST_COMMAND_SLICE_NS = 250_000_000, 16_000_000_000
-_PACKETS_PER_SLICE = 2000
 
 
 @dataclass
@@ -45,14 +38,12 @@ class Session:
         self,
         scenario: Checked,
         link: AgentLink,
-        clock: Clock,
+        terms: Terms,
         folder: Path,
-        in_guest: bool,
-        pace: Pace,
         say: Callable[[str], None],
         on_trace: Callable[[TraceEvent], None] | None,
     ) -> None:
-        self.scenario, self.link, self.clock, self.in_guest = scenario, link, clock, in_guest
+        self.scenario, self.link, self.terms = scenario, link, terms
         self.folder, self.say = folder, say
         self.time = self.packets = self.flows_ended = 0
         self.plays: list[Play] = []
@@ -66,18 +57,15 @@ class Session:
         if on_trace:
             say("compiling the tracer with BCC")
             link.call("trace", text=(DATA / "bpf" / "runtime" / "trace_rxe.c").read_text())
-        self._tables = tables.Tables(scenario, self._layout, clock, scenario.hardware.ports)
+        self._tables = tables.Tables(scenario, self._layout, scenario.hardware.ports)
         link.call("write_tables", **self._tables.as_bytes())
+        link.call("start_clock", **terms.timebase)
         self._agreed = dcbx.Negotiation(scenario.hardware.ports, {})
         if any(port.dcbx != "off" for port in scenario.hardware.ports.values()):
             self._agreed = dcbx.negotiate(link, scenario.graph, scenario.hardware.ports)
-            self._tables = tables.Tables(scenario, self._layout, clock, self._agreed.settings)
+            self._tables = tables.Tables(scenario, self._layout, self._agreed.settings)
             link.call("write_tables", ports=bytes(self._tables.ports))
-        link.call("set_pace", **asdict(pace))
         self._recorder = Recorder(scenario, self._layout, folder, on_trace)
-        self._shortest_slice_ns = self._slice_ns = max(
-            clock.kernel_span_ns(scenario.sizing.time_for_packets(_PACKETS_PER_SLICE)), 10**8
-        )
 
     def close(self) -> None:
         self._recorder.close()
@@ -96,7 +84,7 @@ class Session:
             for _, each in traffic.workloads
             if each.schedule
         ]
-        jobs = [tables.flow_job(self.scenario, self.clock, number, flow) for number, flow in flows.items()]
+        jobs = [tables.flow_job(self.scenario, number, flow) for number, flow in flows.items()]
         base = self.link.call("launch", flows=jobs, schedules=schedules, limit=stop_after)["base"]
         self.flows_ended = 0
         self.plays.append(Play(traffic, base, [Launched(number, flow, base) for number, flow in flows.items()]))
@@ -114,27 +102,20 @@ class Session:
 
     def start(self, command: Command, attended: Message | None = None) -> Execution:
         """`attended` is for a person's command: it has no deadlines, and its input stays open."""
-        execution = Execution(command, len(self.executions), self.link, self.clock, self.folder, attended)
+        execution = Execution(command, len(self.executions), self.link, self.terms, self.folder, attended)
         self.executions.append(execution)
-        self._running[execution.number], self._slice_ns = execution, _BUSY_SLICE_NS
+        self._running[execution.number] = execution
         return execution
 
-    def advance(self, until: int = NEVER, slice_ns: int | None = None) -> None:
-        """Let some time pass, up to `until`."""
-        if self.time > LONGEST_KERNEL_RUN >> self.clock.shift:
-            raise MachineError(f"a fabric that is slowed {self.clock.factor:,} times lasts {self.time // 10**12} s")
-        until = min([until, *(each.due() for each in self._running.values())])
-        if slice_ns is None:
-            slice_ns = self._slice_ns if self.in_guest else _NATIVE_SLICE_NS
-        before = self.packets
-        self._take(progress := self.link.call("advance", until=until, slice_ns=slice_ns))
+    def advance(self, until: int = NEVER) -> None:
+        """Let time pass, up to `until`, for a fraction of a second on the wall."""
+        self._take(self.link.call("advance", until=min([until, *(each.due() for each in self._running.values())])))
         for execution in self._running.values():
             execution.enforce(self.time)
-        # Each slice costs wall time, so a fabric in which little moves is looked at less often.
-        quiet = self.packets - before < _PACKETS_PER_SLICE // 2
-        wanted = self._slice_ns * 2 if quiet else max(self._slice_ns // 2, self._shortest_slice_ns)
-        longest = _LONGEST_COMMAND_SLICE_NS if self._running else 64 * self._shortest_slice_ns
-        self._slice_ns = _BUSY_SLICE_NS if progress["busy"] else min(wanted, longest)
+
+    def catch_up(self) -> None:
+        """Learn the time and the news, without waiting for more."""
+        self.advance(self.time)
 
     def wait_until(self, condition: Callable[[], bool], until: int = NEVER) -> None:
         began = time.monotonic()
@@ -160,7 +141,7 @@ class Session:
     def amend(self, changed: Checked) -> None:
         """Give the running fabric other faults."""
         self._attach_programs(changed)
-        new = tables.Tables(changed, self._layout, self.clock, self._agreed.settings)
+        new = tables.Tables(changed, self._layout, self._agreed.settings)
         change_size = ctypes.sizeof(self._layout.struct("change"))
         self.link.call("amend_tables", **amendments.between(self._tables.as_bytes(), new.as_bytes(), change_size))
         self.scenario, self._tables = changed, new
@@ -172,13 +153,14 @@ class Session:
         rows = {name: len(getattr(self._tables, name)) for name in ("nodes", "ports", "faults", "routes", "groups")}
         state = self.link.call("read_out", **rows)
         state["kernel_warnings"] = self._kernel_warnings = self._kernel_warnings + state["kernel_warnings"]
-        return Readout(self.scenario, self._layout, self.clock, state)
+        return Readout(self.scenario, self._layout, state)
 
     def measure(self, plays: list[Play] | None = None) -> Message:
         """The body of result.json, with the flows and commands of those plays, or with all."""
         played = [(play.traffic, play.flows, play.executions) for play in (self.plays if plays is None else plays)]
         executions = self.executions if plays is None else [each for _, _, named in played for each in named.values()]
-        return judge.judge(self.read(), self.clock, played, executions, self._agreed) | {"devices": self._devices}
+        judged = judge.judge(self.read(), played, executions, self._agreed)
+        return {"slowdown": self.terms.slowdown, **judged, "caveats": self.terms.caveats, "devices": self._devices}
 
     def _take(self, progress: Message) -> None:
         self.time, self.packets, self.flows_ended = (progress[key] for key in ("time", "packets", "flows_ended"))

@@ -7,7 +7,7 @@ from typing import Any
 from testbed.datapath.btf import Layout, assign
 from testbed.experiment import fault_tables, transport_tables
 from testbed.model.checked import Checked
-from testbed.model.clock import NEVER, SECOND, Clock
+from testbed.model.clock import NEVER, SECOND, timeout_code, timeout_in_effect
 from testbed.model.flows import Flow
 from testbed.model.graph import Graph, Port, Routes
 from testbed.model.nic import Dcqcn
@@ -33,7 +33,7 @@ def shape(graph: Graph) -> Message:
     }
 
 
-def flow_job(scenario: Checked, clock: Clock, number: int, flow: Flow) -> Message:
+def flow_job(scenario: Checked, number: int, flow: Flow) -> Message:
     graph = scenario.graph
     nic = scenario.hardware.nics[flow.target if flow.verb == "read" else flow.source]
     paths = [graph.ports_along(nodes) for nodes in flow.fixed_paths()] or [[]] * flow.qps
@@ -46,11 +46,11 @@ def flow_job(scenario: Checked, clock: Clock, number: int, flow: Flow) -> Messag
         "streams": flow.streams(),
         "message": flow.request_bytes(graph.mtu),
         "depth": flow.depth(graph.mtu),
-        "start_ns": clock.kernel_span_ns(flow.start),
+        "start": flow.start,
         "mtu": graph.mtu,
         "time_per_byte": 8 * SECOND / sum(port.rate for port in graph.ports_of(flow.target)),
         "tos": flow.dscp << 2,
-        "timeout_code": clock.timeout_code(nic.timeout),
+        "timeout_code": timeout_code(nic.timeout),
         "retries": nic.retries,
         "ports_out": [[port.number for port in path] for path in paths],
         "ports_back": [[graph.ports[port.far_end].number for port in reversed(path)] for path in paths],
@@ -72,9 +72,9 @@ def dcqcn_settings(dcqcn: Dcqcn) -> dict[str, int]:
 
 
 class Tables:
-    def __init__(self, scenario: Checked, layout: Layout, clock: Clock, port_settings: dict[str, NicPort]) -> None:
+    def __init__(self, scenario: Checked, layout: Layout, port_settings: dict[str, NicPort]) -> None:
         self.scenario, self.graph, self.constants = scenario, scenario.graph, layout.constants
-        self._layout, self._clock = layout, clock
+        self._layout = layout
         graph = scenario.graph
         self.nodes = self.table("node", len(graph.node_numbers) + 1)
         self.ports = self.table("port", len(graph.ports) + len(graph.hosts) + 1)
@@ -103,16 +103,17 @@ class Tables:
         for ports, number in self.groups.items():
             groups[number].size = len(ports)
             groups[number].ports[: len(ports)] = ports
+        graph = self.graph
         change, ecmp = self._layout.struct("change"), self.scenario.document.switch.hash
         engine = self._layout.struct("engine")(
             seed=self.seed_for(f"ecmp {ecmp.seed}" if ecmp.seed else "ecmp"),
             unhashed=transport_tables.unhashed_bits(ecmp.fields),
             hashes_qpn="dst_qp" in ecmp.fields,
-            shift=self._clock.shift,
+            lookahead=min((port.delay for host in graph.hosts for port in graph.ports_of(host)), default=0),
             origin=NEVER,
             stop_at=NEVER,
             sample_interval=self.scenario.sample,
-            port_count=len(self.graph.ports),
+            port_count=len(graph.ports),
             change_count=len(self._changes),
         )
         return {
@@ -136,7 +137,7 @@ class Tables:
                 node.lossy_pool, node.pools[1].size = 1, switch.pools.lossy
         for name, nic in self.scenario.hardware.nics.items():
             number, bus = self.graph.node_numbers[name], self.graph.bus_number(name)
-            node, timeout = self.nodes[number], self._clock.timeout_in_effect(nic.timeout)
+            node, timeout = self.nodes[number], timeout_in_effect(nic.timeout)
             node.is_host, node.pools[0].size = True, NIC_BUFFER_BYTES
             assign(
                 node.nic,

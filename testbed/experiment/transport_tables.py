@@ -33,7 +33,6 @@ def fill_nic(row: Any, scenario: Checked, host: str) -> None:
         roce_v1=nic.roce == "v1",
         selective=nic.recovery == "selective",
         paths=nic.paths if nic.paths > 1 else 0,
-        has_several_ports=len(graph.ports_of(host)) > 1,
         keeps_order=not reorders and all(each.paths == 1 for each in hardware.nics.values()),
         reorder_buffer=nic.reorder_buffer,
     )

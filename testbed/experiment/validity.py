@@ -13,7 +13,7 @@ _MEAN_LATENESS, _WORST_LATENESS, _WORST_SHARE_OF_RUN = 0.03, 0.5, 0.02
 
 
 def timing(readout: Readout) -> Message:
-    return {"reactions_missed": readout.engine.reactions_missed} | {
+    return {
         f"{name}_us": {"mean": microseconds(_mean(late)), "worst": microseconds(late.worst)}
         for name, late in (
             ("delivery_lateness", readout.engine.delivery),
@@ -71,7 +71,7 @@ def _unconserved(readout: Readout) -> Iterator[str]:
         accounted = readout.ports[far].count.rx_packets + sent.injected_drops + on_wire[far]
         if not sent.tx_packets + sent.duplicated == sent.crossed == accounted:
             yield (
-                f"packets are not conserved on {name}: {sent.tx_packets} sent, {sent.crossed} crossed the veth, "
+                f"packets are not conserved on {name}: {sent.tx_packets} sent, {sent.crossed} crossed the link, "
                 f"{accounted} accounted for"
             )
     for name, number in graph.node_numbers.items():

@@ -86,7 +86,7 @@ class Netlink:
         self._socket.addr("add", index=ifindex, address=addresses.fabric_address(host), prefixlen=32)
         # On the loopback, so that it makes no GID.
         self._socket.addr("add", index=_LOOPBACK, address=addresses.side_address(host), prefixlen=32)
-        # Static, because ARP's timers run on the kernel's clock.
+        # Static, because the fabric has no broadcast for ARP.
         self._socket.neigh("add", ifindex=ifindex, dst=addresses.GATEWAY, lladdr=gateway_mac.hex(":"), state=_PERMANENT)
         way = {"gateway": addresses.GATEWAY, "oif": ifindex, "flags": _ON_LINK}
         self._socket.route("add", dst="0.0.0.0/0", **way)

@@ -26,7 +26,6 @@ from testbed.system.channel import Message
 
 HOST_INTERFACE, _HOST_IFINDEX = "eth0", 50
 _FABRIC_MTU = 9000
-_PROGRAM_NICENESS = 10  # rxe's workers stand for hardware, which a busy program does not hold up
 
 
 def _disable_ipv6() -> None:
@@ -81,7 +80,7 @@ class Host(Node):
 
     def popen(self, command: list[str], **options: Any) -> "subprocess.Popen[bytes]":
         def start() -> "subprocess.Popen[bytes]":
-            os.nice(_PROGRAM_NICENESS)  # of this thread, and so of its child
+            self.params["timebase"].prepare_launcher()
             return subprocess.Popen(command, **options)
 
         return self.namespaces.call(start)
@@ -160,7 +159,8 @@ class Network(Mininet):
         self._waker.bind(("clock", 0))
 
     def _add_host(self, veths: Veths, name: str, number: int, bus: int, shape: Message) -> None:
-        host = self.addHost(name, number=number, device=self._device_prefix + name, ipv6=shape["ipv6"])
+        device, timebase = self._device_prefix + name, self._datapath.timebase
+        host = self.addHost(name, number=number, device=device, ipv6=shape["ipv6"], timebase=timebase)
         self._undo.callback(host.terminate)
         inner = veth_end(
             HOST_INTERFACE, _HOST_IFINDEX, shape["mtu"], addresses.host_mac(number), host.namespaces.fds["net"]

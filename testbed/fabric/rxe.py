@@ -60,17 +60,6 @@ def delete(device: str) -> None:
         time.sleep(0.01)
 
 
-def use_rebuilt_module(module: Path) -> None:
-    """Only while there are no devices, and no network namespaces but the first."""
-    if not module.exists():
-        raise MachineError(
-            "more than 32 hosts need a rebuilt rdma_rxe, and this image's kernel did not take the change"
-        )
-    processes.run("rmmod", "rdma_rxe")
-    processes.run("insmod", str(module))
-    processes.run("rdma", "system", "set", "netns", "exclusive")
-
-
 def _read(path: Path) -> str:
     try:
         return path.read_text().strip()

@@ -11,8 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from testbed.engines import choice
 from testbed.errors import InputError, MachineError
-from testbed.experiment import engines
 from testbed.labs import tasks
 from testbed.labs.lab import ANSWERS, Lab
 from testbed.model.wording import escaped
@@ -78,13 +78,13 @@ def _submissions(folder: Path, output: Path) -> list[Path]:
 def _engine_for(lab: Lab, wanted: str) -> str:
     """The native engine would run a student's code as root, on the grader's own kernel."""
     if not any(task.files for task in lab.definition.tasks):
-        return engines.choose(wanted)
+        return choice.choose(wanted).name
     why = f"{lab.name} has students' own code, which is graded only in the guest"
-    if wanted == "native":
+    if not (engine := choice.choose_portable(wanted)).isolates:
         raise InputError(f"{why}. Leave out --engine")
-    if obstacles := engines.obstacles("guest"):
+    if obstacles := engine.obstacles():
         raise MachineError(f"{why}: {obstacles[0]}")
-    return "guest"
+    return engine.name
 
 
 def _warm_up(lab: Lab, engine: str, say: Callable[[str], None]) -> None:

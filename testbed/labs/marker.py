@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from testbed.engines import choice
 from testbed.errors import InputError, TestbedError
 from testbed.labs import answers, tasks
 from testbed.labs.lab import ANSWERS, Lab
@@ -14,7 +15,8 @@ from testbed.labs.lab import ANSWERS, Lab
 def mark(lab: Lab, submission: Path, runs: Path, engine: str) -> dict[str, Any]:
     work = _work_in(submission, lab)
     answered, run_task = answers.mark(lab, work), tasks.runner(runs, engine)
-    done = [tasks.check(lab, task, work, run_task, allows_code=engine == "guest") for task in lab.definition.tasks]
+    allows_code = choice.choose(engine).isolates
+    done = [tasks.check(lab, task, work, run_task, allows_code) for task in lab.definition.tasks]
     reasons = [f"{task.name}: {point}" for task in done for point in task.points if not point.ok]
     reasons += [str(point) for point in answered.points if not point.ok]
     reasons += [*(f"{task.name}: {note}" for task in done for note in task.notes), *answered.notes]

@@ -33,8 +33,7 @@ def runner(runs: Path, engine: str, say: Callable[[str], None] | None = None) ->
         result = run(scenario, folder, engine=engine, overwrite=True, progress=say)
         if any("fell behind" in reason for reason in result.data["invalid_because"]):
             # A student cannot take the advice to raise it, as the check ignores that key.
-            checked = scenarios.checked(scenario)
-            checked.document.slowdown = min(2 * result["slowdown"], 1 << checked.sizing.largest_shift(checked.limit))
+            scenarios.checked(scenario).document.slowdown = 2 * result["slowdown"]
             result = run(scenario, folder, engine=engine, overwrite=True, progress=say)
         return result
 

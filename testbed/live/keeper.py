@@ -11,28 +11,28 @@ from testbed.experiment.execution import Execution
 from testbed.experiment.fabric import Fabric, session_of
 from testbed.experiment.readout import microseconds
 from testbed.live.sockets import Peer
+from testbed.model.clock import MS, SECOND
 from testbed.system import processes
 from testbed.system.channel import Message
 
-_NATIVE_SLICE_NS, _NATIVE_CHECK_S = 50_000_000, 1
-_SHORTEST_SLICE_NS, _LONGEST_IDLE_SLICE_NS, _LONGEST_SLICE_NS = 20_000_000, 1_000_000_000, 16_000_000_000
-# rxe's longest timeout, and the timer wheel's slack.
-_LONGEST_TIMEOUT_NS = (4096 << 31) * 5 // 4
+# Spans of wall time. While an engine that runs freely is in a slice, it does not hear the user.
+_SHORTEST_SLICE, _FREE_RUNNING_SLICE, _LONGEST_SLICE = 20 * MS, 50 * MS, SECOND
+_FREE_RUNNING_CHECK_S = 1
 _MOST_UNFED_BYTES = 1 << 20
 _LONGEST_REST_S = 86_400
 
 
 class Keeper:
-    """A guest is frozen unless somebody waits for a command. Its clock then keeps to the wall's while the
-    fabric is idle, or a waiting server would burn a core, and its timeouts would pass in an instant.
+    """An engine that does not run freely is frozen unless somebody waits for a command. Even then its clock is held
+    to the wall's pace, or a waiting server would burn a core, and its timeouts would pass in an instant.
     """
 
     def __init__(self, fabric: Fabric, listener: socket.socket, about: Message) -> None:
         self._fabric, self._session, self._listener, self._about = fabric, session_of(fabric), listener, about
         self._peers: dict[int, Peer] = {}
         self._attending: dict[int, Execution] = {}
-        self._slice_ns, self._rest_s = _SHORTEST_SLICE_NS, 0.0
-        self._last_packet_at, self._awaits_acks = 0, False
+        self._slice, self._rest_s = _SHORTEST_SLICE, 0.0
+        self._terms = self._session.terms
 
     def serve(self) -> Peer:
         """Until it is told to go down. Returns who said so."""
@@ -42,7 +42,7 @@ class Keeper:
                     self._accept()
                 elif fd in self._peers and self._hear(fd):
                     return self._peers[fd]
-            if self._attending or not (self._session.in_guest or self._session.link.broken_by):
+            if self._attending or (self._terms.runs_freely and not self._session.link.broken_by):
                 self._let_time_pass()
 
     def _peers_to_hear(self) -> list[int]:
@@ -54,7 +54,7 @@ class Keeper:
     def _rest(self) -> float:
         if self._attending:
             return self._rest_s
-        return _LONGEST_REST_S if self._session.in_guest else _NATIVE_CHECK_S
+        return _FREE_RUNNING_CHECK_S if self._terms.runs_freely else _LONGEST_REST_S
 
     def _accept(self) -> None:
         peer = Peer(self._listener.accept()[0])
@@ -71,7 +71,7 @@ class Keeper:
             return False
         if (operation := request.pop("do")) == "down":
             return True
-        self._slice_ns, self._rest_s = _SHORTEST_SLICE_NS, 0
+        self._slice, self._rest_s = _SHORTEST_SLICE, 0
         answer: Callable[..., Message | None] = getattr(self, f"_on_{operation}")
         try:
             if (reply := answer(fd, **request)) is not None:
@@ -82,7 +82,7 @@ class Keeper:
 
     def _on_status(self, _: int) -> Message:
         with suppress(TestbedError):
-            self._session.link.call("awaits_acks")
+            self._session.catch_up()
         running = [each.command.name for each in self._session.executions if each.status == "running"]
         state = {"time_us": microseconds(self._session.time), "running": running}
         return self._about | state | {"broken_by": self._session.link.broken_by}
@@ -110,10 +110,7 @@ class Keeper:
 
     def _let_time_pass(self) -> None:
         try:
-            if self._session.in_guest:
-                self._advance_guest()
-            else:
-                self._session.advance(slice_ns=_NATIVE_SLICE_NS if self._attending else 0)
+            self._advance() if self._attending else self._session.catch_up()
         except TestbedError as error:
             for fd in list(self._attending):
                 del self._attending[fd]
@@ -124,19 +121,12 @@ class Keeper:
                 complaint = execution.error if execution.status == "missing" else None
                 self._send(fd, {"ended": execution.exit_status, "complaint": complaint})
 
-    def _advance_guest(self) -> None:
-        session, began = self._session, time.monotonic()
-        time_before, packets_before = session.time, session.packets
-        session.advance(slice_ns=self._slice_ns)
-        passed_ns, moved = session.clock.kernel_span_ns(session.time - time_before), session.packets > packets_before
-        if moved:
-            self._last_packet_at = session.time
-        if moved or self._awaits_acks:
-            in_time = session.clock.kernel_span_ns(session.time - self._last_packet_at) < _LONGEST_TIMEOUT_NS
-            self._awaits_acks = moved or (in_time and session.link.call("awaits_acks")["awaits"])
-        longest = _LONGEST_SLICE_NS if self._awaits_acks and not moved else _LONGEST_IDLE_SLICE_NS
-        self._slice_ns = min(2 * self._slice_ns, longest)
-        self._rest_s = 0 if self._awaits_acks else min(passed_ns, longest) / 1e9 - (time.monotonic() - began)
+    def _advance(self) -> None:
+        session, began, time_before = self._session, time.monotonic(), self._session.time
+        session.advance(time_before + self._slice // self._terms.slowdown)
+        self._slice = min(2 * self._slice, _FREE_RUNNING_SLICE if self._terms.runs_freely else _LONGEST_SLICE)
+        if not self._terms.runs_freely:
+            self._rest_s = (session.time - time_before) / SECOND - (time.monotonic() - began)
 
     def _send(self, fd: int, message: Message) -> None:
         if fd in self._peers:
@@ -152,4 +142,4 @@ class Keeper:
         if execution := self._attending.pop(fd, None):
             with suppress(TestbedError):
                 execution.cut_off("the `testbed exec` that ran it went away")
-                self._session.advance(slice_ns=_SHORTEST_SLICE_NS)
+                self._session.await_ends([execution])

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from testbed.errors import MachineError, TestbedError
-from testbed.experiment.fabric import Fabric, session_of
+from testbed.experiment.fabric import Fabric, description_of
 from testbed.live import sockets
 from testbed.live.keeper import Keeper
 from testbed.model.scenario import Scenario
@@ -53,12 +53,10 @@ def up(
 
 
 def _about(name: str, scenario: Scenario, fabric: Fabric) -> Message:
-    session = session_of(fabric)
     return {
         "name": name,
         "scenario": scenario.name,
-        "engine": "guest" if session.in_guest else "native",
-        "slowdown": session.clock.factor,
+        **description_of(fabric),
         "hosts": fabric.hosts,
         "folder": str(fabric.folder.absolute()),
         "pid": os.getpid(),
@@ -73,7 +71,7 @@ def _detach(log: Path) -> None:
 
 
 def _close(fabric: Fabric) -> Message:
-    trouble = session_of(fabric).link.broken_by
+    trouble = description_of(fabric).link.broken_by
     try:
         fabric.close()
         warnings = (

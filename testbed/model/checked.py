@@ -142,11 +142,9 @@ class Checked:
         if (memory := self.sizing.memory_mib()) > MOST_MEMORY_MIB:
             raise Problem(
                 ("flows",),
-                f"this needs a guest of {memory} MiB, and the limit is {MOST_MEMORY_MIB}. "
+                f"this needs {memory} MiB of memory, and the limit is {MOST_MEMORY_MIB}. "
                 "Use fewer queue pairs or smaller messages",
             )
-        if (self.document.slowdown or 1) > (largest := 1 << self.sizing.largest_shift(self.limit)):
-            raise Problem(("slowdown",), f"with this limit and timeout, the largest slowdown is {largest}")
         for section in _TRAFFIC:
             for index, item in enumerate(getattr(self.document, section)):
                 if item.start >= self.limit:

@@ -61,10 +61,10 @@ class Ready(Section):
 class Patience(Section):
     """How long a program may take: in fabric time, and on the wall clock."""
 
-    deadline: Period = SECOND
+    deadline: Period = 60 * SECOND
     """How long a program may take, in fabric time. For a server, until it is ready."""
     timeout: Annotated[int, between(TIME, "1s", "86400s"), AS_TIME] = 300 * SECOND
-    """The same on the wall clock, for a program that spins. It can be a minute late."""
+    """The same on the wall clock, for a program that computes or sends without end."""
 
 
 class Command(Patience):
@@ -89,7 +89,7 @@ class Command(Patience):
     rdma: bool = False
     """Fail if its host moved no RoCE payload meanwhile, flows aside."""
     fabric_time: bool = True
-    """`false` leaves out the [preload library](programs.md#fabric-time)."""
+    """On the native engine, `false` leaves out the [preload library](time.md#the-native-engine)."""
 
     @model_validator(mode="after")
     def _has_good_variables(self) -> Self:

@@ -190,7 +190,7 @@ SWITCHED = (
 )
 
 
-MOST_SIZE, MOST_RATE, MOST_TIME = "1GB", "1600G", "60s"
+MOST_SIZE, MOST_RATE, MOST_TIME = "1GB", "1600G", "86400s"
 Size = Annotated[int, between(SIZE, "0", MOST_SIZE), AS_SIZE]
 Rate = Annotated[int, between(RATE, "1M", MOST_RATE), AS_RATE]
 Time = Annotated[int, between(TIME, "0", MOST_TIME), AS_TIME]

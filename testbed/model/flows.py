@@ -96,6 +96,11 @@ class Flow(Section):
             )
 
     @property
+    def is_own(self) -> bool:
+        """Whether one of the kit's own programs moves it."""
+        return self.program not in ("ib_write_bw", "iperf3")
+
+    @property
     def is_rdma(self) -> bool:
         return self.program != "iperf3"
 

@@ -20,7 +20,6 @@ from testbed.model.fields import (
 from testbed.model.units import RATE, TIME
 
 MOST_HOSTS = 256
-MOST_STOCK_HOSTS = 32  # stock rxe's memory grows with the square of this
 MOST_SWITCHES = 64
 MOST_LINKS = 950
 MTUS = (256, 512, 1024, 2048, 4096)

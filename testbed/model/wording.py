@@ -1,6 +1,7 @@
 """Numbers, lists and users' text, as messages show them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 
 def counted(number: int, thing: str) -> str:
@@ -20,3 +21,9 @@ def escaped(text: str) -> str:
 def blanked(text: str, spared: str = "") -> str:
     """The same with spaces, for where it does not matter what was there."""
     return "".join(letter if letter.isprintable() or letter in spared else " " for letter in text)
+
+
+def engine_in(result: Mapping[str, Any]) -> str:
+    """What ran it, as in "guest engine with KVM" or "native engine slowed 4,096 times"."""
+    slowed = f" slowed {result['slowdown']:,} times" if result["slowdown"] > 1 else ""
+    return f"{result['engine']} engine{' with KVM' if result.get('accelerator') == 'kvm' else ''}{slowed}"

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from testbed.engines.guest import image
+from testbed.engines.native.requirements import FIRST_KERNEL
 from testbed.errors import InputError, MachineError
-from testbed.guest import image
-from testbed.native.requirements import FIRST_KERNEL
 from testbed.paths import DATA, PACKAGE, cache_folder
 from testbed.provision import ansible, downloads, inventory, wheel
 from testbed.provision.machines import Machine, Machines
@@ -79,7 +79,7 @@ def provision(request: Request, say: Callable[[str], None], announce: Callable[[
 def _gather(request: Request, files: Path, say: Callable[[str], None]) -> dict[str, Any]:
     """Fill `files` with what the roles copy, and return their variables."""
     files.mkdir()
-    shutil.copyfile(PACKAGE / "guest" / "scripts" / "build-rxe.sh", files / "build-rxe.sh")
+    shutil.copyfile(PACKAGE / "engines" / "guest" / "scripts" / "build-rxe.sh", files / "build-rxe.sh")
     kit = wheel.pack(files)
     # Dask wants the same version on all its machines.
     cluster = [
@@ -103,12 +103,14 @@ def _gather(request: Request, files: Path, say: Callable[[str], None]) -> dict[s
 def _link_image(folder: Path, say: Callable[[str], None]) -> list[str]:
     """Returns the image's entries of the cache."""
     built = image.ensure(say)
-    for file in (*built.system.iterdir(), *built.programs.iterdir()):
+    for file in (*built.system.iterdir(), *built.compiled_files()):
         if file.is_file():
             link = folder / file.relative_to(cache_folder())
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(file)
-    return [str(entry.relative_to(cache_folder())) for entry in (built.system, built.programs.parent)]
+    return [
+        str(entry.relative_to(cache_folder())) for entry in (built.system, built.programs.parent, built.modules.parent)
+    ]
 
 
 def _keep(printed: str) -> Path | None:

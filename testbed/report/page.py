@@ -10,6 +10,7 @@ from typing import Any
 
 from testbed import __version__
 from testbed.errors import MachineError
+from testbed.model.wording import engine_in
 from testbed.results import comparison, headline
 
 _ASSETS = Path(__file__).with_name("assets")
@@ -37,7 +38,7 @@ def _template(name: str) -> Any:
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
     environment.globals |= {"asset": lambda file: (_ASSETS / file).read_text("utf-8"), "change": comparison.change}
-    environment.filters |= {"figure": headline.shown, "setting": comparison.setting_shown}
+    environment.filters |= {"figure": headline.shown, "setting": comparison.setting_shown, "engine": engine_in}
     return environment.get_template(name)
 
 

@@ -1,7 +1,5 @@
 """Getting a sweep's runs done, several at a time."""
 
-import os
-import re
 import threading
 import time
 from collections import Counter, deque
@@ -10,10 +8,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Protocol
 
+from testbed.engines import choice
 from testbed.errors import InputError, MachineError
-from testbed.experiment import engines
 from testbed.experiment.estimate import roughly
-from testbed.guest import image
 from testbed.sweep import folder as folders
 from testbed.sweep import job as jobs
 from testbed.sweep.job import Failure, Job
@@ -31,14 +28,12 @@ class Workers(Protocol):
 
 class LocalWorkers:
     def __init__(self, plan: Plan, at_once: int | None, say: Callable[[str], None]) -> None:
-        if obstacles := engines.obstacles(plan.engine):
+        engine = choice.choose(plan.engine)
+        if obstacles := engine.obstacles():
             raise MachineError("\n".join(obstacles))
-        if plan.engine == "guest":
-            for packages in sorted(plan.package_sets):  # here, where sudo has a terminal
-                image.ensure(say, packages)
-        # Native runs keep real time, so each would make the others late.
-        usual = min(len(os.sched_getaffinity(0)), _free_mib() // plan.memory_mib) if plan.engine == "guest" else 1
-        self._at_once = at_once or max(1, usual)
+        for packages in sorted(plan.package_sets):  # here, where sudo has a terminal
+            engine.prepare(say, packages)
+        self._at_once = at_once or engine.runs_at_once(plan.memory_mib)
 
     def capacity(self) -> int:
         return self._at_once
@@ -89,8 +84,3 @@ def _progress(total: int, waiting: int, running: int, elapsed_s: float) -> str:
     left_s = elapsed_s * (total - ended) / max(1, ended)
     estimate = f", about {roughly(left_s)} left"
     return f"running: {ended:,} of {total:,} runs ended, {running} under way" + estimate * (ended >= running)
-
-
-def _free_mib() -> int:
-    found = re.search(r"MemAvailable: +(\d+)", Path("/proc/meminfo").read_text())
-    return int(found[1]) >> 10 if found else 0

@@ -18,9 +18,9 @@ from pathlib import Path
 from typing import Any
 
 from testbed import __version__
+from testbed.engines.guest import image
 from testbed.errors import MachineError, TestbedError
 from testbed.experiment.run import Run
-from testbed.guest import image
 from testbed.model.scenario import Scenario, checked, load_beside
 from testbed.paths import PACKAGE
 from testbed.system import cache, files, programs
@@ -55,7 +55,7 @@ def pack(scenario: Scenario, engine: str, read: Callable[[Path], bytes]) -> Job:
 @functools.cache
 def kit_version() -> str:
     """A checkout changes without changing its number, so this has a digest of the sources too."""
-    paths = [path for path in sorted(PACKAGE.rglob("*")) if path.suffix in (".py", ".sh")]
+    paths = [path for path in sorted(PACKAGE.rglob("*")) if path.suffix in (".py", ".sh", ".c", ".h")]
     sources = (path.read_bytes() for path in paths if not path.is_relative_to(PACKAGE / "data"))
     return f"{__version__}+{cache.digest(programs.digest(), *image.packages(), *sources)[:8]}"
 

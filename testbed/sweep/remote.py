@@ -9,12 +9,12 @@ from typing import Any
 
 from distributed import get_worker
 
-from testbed.experiment import engines
+from testbed.engines import choice
 from testbed.sweep import job as jobs
 
 
 def obstacles(engine: str) -> list[str]:
-    return engines.obstacles(engine)
+    return choice.choose(engine).obstacles()
 
 
 def run(*job: Any) -> tuple[tuple[Any, ...] | None, bytes]:

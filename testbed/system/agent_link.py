@@ -1,22 +1,11 @@
 """The orchestrator's end of the conversation with an agent, whichever engine carries it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from testbed.errors import InputError, MachineError
 from testbed.system.channel import Message
-
-
-@dataclass(frozen=True)
-class Order:
-    """What an engine is to provide. Each step is what the user is told, and a request."""
-
-    packages: list[str]
-    memory_mib: int
-    is_large: bool  # too large for stock rxe
-    steps: list[tuple[str, Message]]
 
 
 class AgentLink:

@@ -37,7 +37,7 @@ def unshare() -> None:
     mount("sysfs", "/sys")
 
 
-def _in_new_thread(function: Callable[[], T]) -> T:
+def in_new_thread(function: Callable[[], T]) -> T:
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(function).result()
 
@@ -50,7 +50,7 @@ class Namespaces:
             unshare()
             return {kind: os.open(f"/proc/thread-self/ns/{kind}", os.O_RDONLY) for kind in _FLAGS}
 
-        self.fds = _in_new_thread(make)
+        self.fds = in_new_thread(make)
 
     def call(self, function: Callable[[], T]) -> T:
         """Call the function inside. Sockets and processes that it makes stay there."""
@@ -61,7 +61,7 @@ class Namespaces:
                 _check(_libc.setns(fd, _FLAGS[kind]), "entering a host")
             return function()
 
-        return _in_new_thread(enter_and_call)
+        return in_new_thread(enter_and_call)
 
     def close(self) -> None:
         while self.fds:

@@ -1,10 +1,13 @@
 """Running programs, always with a deadline."""
 
+import ctypes
+import errno
 import os
 import select
 import shlex
 import subprocess
 import time
+from collections.abc import Sequence
 from typing import IO
 
 from testbed.errors import InputError, MachineError
@@ -12,6 +15,8 @@ from testbed.errors import InputError, MachineError
 COMMAND_DEADLINE_S = 600
 # Ordinary accounts on Debian lack these in their PATH.
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_PR_SET_TIMERSLACK = 29
+_libc = ctypes.CDLL(None, use_errno=True)
 
 
 def silence_deadline_s() -> float:
@@ -70,8 +75,33 @@ class Reader:
         self._unread += piece
 
 
-def readable(fds: list[int], deadline_s: float) -> list[int]:
-    poller = select.poll()  # select() stops at descriptor 1023
-    for fd in fds:
-        poller.register(fd, select.POLLIN)
-    return [fd for fd, _ in poller.poll(min(max(deadline_s, 0) * 1000, 2**31 - 1))]
+class _Watch(ctypes.Structure):
+    _fields_ = (("fd", ctypes.c_int), ("events", ctypes.c_short), ("seen", ctypes.c_short))
+
+
+def readable(fds: Sequence[int], deadline_s: float, or_writable: Sequence[int] = ()) -> list[int]:
+    """Waits until any is ready, and returns those that are. Python's own poll() would round to a millisecond."""
+    wanted = [*((fd, select.POLLIN) for fd in fds), *((fd, select.POLLOUT) for fd in or_writable)]
+    watches, end_ns = (_Watch * len(wanted))(*wanted), time.monotonic_ns() + round(max(deadline_s, 0) * 1e9)
+    while True:
+        left = (ctypes.c_long * 2)(*divmod(max(end_ns - time.monotonic_ns(), 0), 10**9))
+        if _libc.ppoll(watches, ctypes.c_ulong(len(watches)), left, None) >= 0:
+            return [watch.fd for watch in watches if watch.seen]
+        if (error := ctypes.get_errno()) != errno.EINTR:
+            raise OSError(error, os.strerror(error))
+
+
+def await_end(process: "subprocess.Popen[bytes]", deadline_s: float) -> int | None:
+    """Its exit status, or None if it is still running. Popen.wait would look only every few milliseconds."""
+    if process.poll() is None:
+        fd = os.pidfd_open(process.pid)
+        try:
+            readable([fd], deadline_s)
+        finally:
+            os.close(fd)
+    return process.poll()
+
+
+def set_timer_slack(nanoseconds: int) -> None:
+    """How late the timers of this thread, and of what it starts, may be. Linux's default is 50 us."""
+    _libc.prctl(_PR_SET_TIMERSLACK, ctypes.c_ulong(nanoseconds))

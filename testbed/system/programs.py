@@ -1,4 +1,4 @@
-"""The sources of the kit's C programs: the data path, the flow program and the preload library."""
+"""The sources of the kit's C programs: the data path, the flow programs and the preloaded libraries."""
 
 from pathlib import Path
 
@@ -10,21 +10,22 @@ def sources() -> dict[str, bytes]:
     """The files by their names in a build folder."""
     workloads = PACKAGE / "workloads" / "c"
     files = {f"bpf/{path.name}": path for path in (DATA / "bpf").glob("*.[ch]")}
+    files |= {f"preload/{path.name}": path for path in (PACKAGE / "engines" / "native" / "preload").glob("*.[ch]")}
     files |= {path.name: path for path in [*workloads.glob("*.[ch]"), workloads / "Makefile"]}
     return {name: files[name].read_bytes() for name in sorted(files)}
 
 
-def digest() -> str:
-    return cache.digest(*(part for file in sources().items() for part in file))
+def digest(files: dict[str, bytes] | None = None) -> str:
+    return cache.digest(*(part for file in (files or sources()).items() for part in file))
 
 
-def write_sources(folder: Path) -> None:
-    (folder / "bpf").mkdir(parents=True)
-    for name, text in sources().items():
+def write(files: dict[str, bytes], folder: Path) -> None:
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text)
 
 
 def compile_here(folder: Path) -> None:
     """Build into `folder` with this machine's compilers."""
-    write_sources(folder / "sources")
+    write(sources(), folder / "sources")
     processes.run("make", "-j2", "-C", str(folder / "sources"), "OUT=..")

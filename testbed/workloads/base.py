@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from testbed.datapath.loaded import Datapath
+from testbed.datapath.timebase import Timebase
 from testbed.errors import MachineError
 from testbed.fabric.network import Host, Network
-from testbed.model.clock import Clock
+from testbed.system import processes
 from testbed.system.channel import Message
 from testbed.system.processes import Reader
 from testbed.workloads import workspace
@@ -27,12 +28,13 @@ class Setting:
     programs: Path
 
     @property
-    def clock(self) -> Clock:
-        return self.datapath.clock
+    def timebase(self) -> Timebase:
+        return self.datapath.timebase
 
-    def preload(self) -> dict[str, str]:
-        """The variables that put a program on fabric time."""
-        return {"LD_PRELOAD": str(workspace.PRELOAD), "TESTBED_SHIFT": str(self.clock.shift)}
+    def time_variables(self, *first_preloads: str) -> dict[str, str]:
+        """Those that put a program on fabric time."""
+        preloads = ":".join(str(workspace.LIBRARIES / name) for name in (*first_preloads, *self.timebase.preloads()))
+        return {"TESTBED_SHIFT": str(self.timebase.shift)} | ({"LD_PRELOAD": preloads} if preloads else {})
 
     def roce_bytes(self, host: int) -> int:
         return int(self.datapath.nodes[host].count.command_roce_bytes)
@@ -104,7 +106,7 @@ class Workload:
         return process
 
     def own(self, process: "subprocess.Popen[bytes]") -> None:
-        self.undo.callback(process.wait, SET_UP_DEADLINE_S)
+        self.undo.callback(processes.await_end, process, SET_UP_DEADLINE_S)
         self.undo.callback(process.kill)
 
 

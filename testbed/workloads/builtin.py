@@ -40,6 +40,10 @@ class OwnProgram(ReportingWorkload):
         self.commands.flush()
         return [self.read_connection(flow) for flow in streams]
 
+    def connection_words(self, flow: Message) -> tuple[int, ...]:
+        """MTU TCLASS TIMEOUT RETRIES. The timeout runs on the kernel's clock."""
+        return flow["mtu"], flow["tos"], flow["timeout_code"] + self.setting.timebase.shift, flow["retries"]
+
     def stream_ended(self, stream: int, end_ns: int, problem: str | None) -> None:
         number = self._streams[stream]["number"]
         self._unfinished[number] -= 1
@@ -57,10 +61,9 @@ class Builtin(OwnProgram):
             completions[flow["to"]] += flow["depth"]
         places = {name: place for place, name in enumerate(completions)}
         sizes = f"{len(streams)} {max(flow['message'] for flow in self.flows)}"
-        lines = [_describe(flow, size, places) for flow, size in streams]
+        lines = [self._describe(flow, size, places) for flow, size in streams]
         return self.connect_program("flows", sizes, completions, lines, [flow for flow, _ in streams])
 
-
-def _describe(flow: Message, size: int, places: dict[str, int]) -> str:
-    rest = (flow[key] for key in ("message", "depth", "start_ns", "mtu", "tos", "timeout_code", "retries"))
-    return " ".join(map(str, (places[flow["from"]], places[flow["to"]], flow["verb"], size, *rest)))
+    def _describe(self, flow: Message, size: int, places: dict[str, int]) -> str:
+        messages = (flow["verb"], size, flow["message"], flow["depth"], flow["start_ns"])
+        return " ".join(map(str, (places[flow["from"]], places[flow["to"]], *messages, *self.connection_words(flow))))

@@ -21,7 +21,7 @@ class Collective(OwnProgram):
         for number, flow in enumerate(streams):
             completions.update({flow["from"]: depths[number], flow["to"]: depths[number]})
             ends = (hosts.index(flow["from"]), hosts.index(flow["to"]), depths[number])
-            lines.append(" ".join(map(str, (*ends, *(flow[key] for key in ("mtu", "tos", "timeout_code", "retries"))))))
+            lines.append(" ".join(map(str, (*ends, *self.connection_words(flow)))))
         sizes = f"{len(streams)} {len(transfers)} {self._schedule['words']} {self.flows[0]['start_ns']}"
         return self.connect_program("collective", sizes, completions, [*lines, *transfers], streams)
 

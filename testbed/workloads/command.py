@@ -12,13 +12,13 @@ from contextlib import suppress
 from typing import Any
 
 from testbed.errors import InputError
+from testbed.system import processes
 from testbed.system.channel import Message
 from testbed.workloads import listening, workspace
 from testbed.workloads.base import Setting
 
 _NOT_FOUND, _NOT_RUNNABLE = 127, 126
 _MOST_UNSENT_BYTES = 1 << 18
-_FIRST_LOOK_NS, _LONGEST_LOOK_NS = 10_000_000, 8_000_000_000
 
 
 class Command:
@@ -46,8 +46,12 @@ class Command:
     def descriptors(self) -> list[int]:
         return [*self._sources, *([] if self._exit_fd is None else [self._exit_fd])]
 
+    def unfed_descriptors(self) -> list[int]:
+        """It is attended to when one of these is writable, too."""
+        return [self._sink] if self._unfed and self._sink is not None else []
+
     def due_ns(self) -> int | None:
-        looking = self._unfed or (self._awaited and not self._awaited["output"])
+        looking = self._awaited and not self._awaited["output"]
         return self._due_ns if looking and self._exit_fd is not None else None
 
     def has_news(self) -> bool:
@@ -76,8 +80,7 @@ class Command:
         elif self._awaited and now_ns >= self._due_ns and self._is_listening(self._awaited):
             self._become_ready()
         if now_ns >= self._due_ns:
-            pause_ns = _FIRST_LOOK_NS if self._unfed else (now_ns - self._began_ns) // 4
-            self._due_ns = now_ns + min(max(pause_ns, _FIRST_LOOK_NS), _LONGEST_LOOK_NS)
+            self._due_ns = now_ns + listening.pause_ns(self._setting.timebase, now_ns - self._began_ns)
 
     def feed(self, data: bytes, last: bool) -> None:
         self._unfed += data
@@ -97,8 +100,7 @@ class Command:
     def kill(self) -> None:
         if self._exit_fd is not None:
             self.signal(signal.SIGKILL)
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(60)
+            processes.await_end(self._process, 60)
 
     def _spawn(self) -> "subprocess.Popen[bytes]":
         job = self._job
@@ -106,7 +108,7 @@ class Command:
             user = pwd.getpwuid(int(job["user"])) if job["user"].isdecimal() else pwd.getpwnam(job["user"])
         except (KeyError, OverflowError):
             raise InputError(f"the hosts have no user {job['user']!r}. They all have `nobody`") from None
-        environment = workspace.environment(self._host) | (self._setting.preload() if job["fabric_time"] else {})
+        environment = workspace.environment(self._host) | (self._setting.time_variables() if job["fabric_time"] else {})
         options: dict[str, Any] = {"env": environment | job["env"], "cwd": workspace.WORK}
         if user.pw_uid:
             options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
@@ -178,7 +180,7 @@ class Command:
         self._unfed.clear()
         self._news |= {
             "exit_status": status,
-            "span_ns": time.monotonic_ns() - self._began_ns,
+            "span": self._setting.timebase.fabric_span(time.monotonic_ns() - self._began_ns),
             "roce_bytes": self._setting.roce_bytes(self._host.number) - self._roce_before,
         }
 

@@ -34,7 +34,7 @@ class Iperf(Workload):
         self._common = ["iperf3", f"--port={port}", "--interval=0", "--forceflush"]
         command = [*self._common, "--server", "--one-off", f"--rcv-timeout={_DAY_MS}"]
         self._server = self.spawn(self._flow["to"], "server", command)
-        await_listener(self._server, port, lambda: self.output("server"))
+        await_listener(self.setting.timebase, self._server, port, lambda: self.output("server"))
         self._server_fd = os.pidfd_open(self._server.pid)
         self.undo.callback(os.close, self._server_fd)
         self._arrived, self._patience = 0, 1
@@ -69,7 +69,7 @@ class Iperf(Workload):
         # It cannot finish sooner than line rate allows. While nothing arrives, look less and less often.
         self._patience = 1 if self._arrived > before else self._patience + max(1, self._patience // 16)
         wait = max(missing * flow["time_per_byte"], _SHORTEST_POLL * self._patience)
-        self._due_ns = now_ns + self.setting.clock.kernel_span_ns(round(wait))
+        self._due_ns = now_ns + self.setting.timebase.kernel_span_ns(round(wait))
 
     def finish(self) -> None:
         self.outcomes.setdefault(self._flow["number"], {"end_ns": None, "arrived": self._count_arrived()})

@@ -8,11 +8,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from testbed.datapath.timebase import Timebase
 from testbed.errors import MachineError
 from testbed.fabric.network import Host
+from testbed.model.clock import US
 from testbed.system import processes
 
-_DEADLINE_S = 120
+_DEADLINE_NS, _LONGEST_PAUSE_NS = 120 * 10**9, 10**9
 _LISTENING = "0A"
 
 
@@ -37,10 +39,15 @@ def is_listening_for_rdma(host: Host, session: int, port: int) -> bool:
     return False
 
 
-def await_listener(server: "subprocess.Popen[bytes]", port: int, output: Callable[[], str]) -> None:
-    deadline = time.monotonic() + _DEADLINE_S
-    while server.poll() is None and time.monotonic() < deadline:
+def pause_ns(timebase: Timebase, waited_ns: int) -> int:
+    """How long to wait before the next look at a server. Looks are expensive, so each wait doubles."""
+    return min(max(waited_ns, timebase.kernel_span_ns(US)), _LONGEST_PAUSE_NS)
+
+
+def await_listener(timebase: Timebase, server: "subprocess.Popen[bytes]", port: int, output: Callable[[], str]) -> None:
+    began_ns = time.monotonic_ns()
+    while server.poll() is None and (waited_ns := time.monotonic_ns() - began_ns) < _DEADLINE_NS:
         if is_listening(server.pid, port):
             return
-        time.sleep(0.05)
+        time.sleep(pause_ns(timebase, waited_ns) / 1e9)
     raise MachineError(f"a server never listened on port {port}:\n{output()[-1000:]}")

@@ -1,10 +1,11 @@
-"""Unmodified ib_write_bw as a flow. c/preload_*.c puts it on fabric time and starts it with the others."""
+"""Unmodified ib_write_bw as a flow. c/flow_report.c starts it with the others, and tells when it is done."""
 
 import os
 import subprocess
 
 from testbed.errors import MachineError
 from testbed.model import addresses
+from testbed.system import processes
 from testbed.system.processes import Reader
 from testbed.workloads.base import SET_UP_DEADLINE_S, Connection, ReportingWorkload
 from testbed.workloads.listening import await_listener
@@ -17,7 +18,7 @@ class WriteBandwidth(ReportingWorkload):
         (flow,) = self.flows
         qps, port = len(flow["streams"]), _FIRST_PORT + flow["number"]
         messages = flow["streams"][0] // flow["message"]
-        environment = os.environ | self.setting.preload()
+        environment = os.environ | self.setting.time_variables("flow_report.so")
 
         def command(host: str) -> list[str]:
             options = {
@@ -31,13 +32,13 @@ class WriteBandwidth(ReportingWorkload):
                 "tx-depth": flow["depth"],
                 "cq-mod": 1,
                 "tclass": flow["tos"],
-                "qp-timeout": flow["timeout_code"] - self.setting.clock.shift,
+                "qp-timeout": flow["timeout_code"],
             }
             flags = ["--CPU-freq", "--noPeak", "--report_gbits"]
             return ["ib_write_bw", *flags, *(f"--{name}={value}" for name, value in options.items())]
 
         server = self.spawn(flow["to"], "server", command(flow["to"]), env=environment)
-        await_listener(server, port, lambda: self.output("server"))
+        await_listener(self.setting.timebase, server, port, lambda: self.output("server"))
         reading, writing = os.pipe()
         self._client = self.spawn(
             flow["from"],
@@ -59,7 +60,7 @@ class WriteBandwidth(ReportingWorkload):
     def finish(self) -> None:
         for outcome in self.outcomes.values():
             if not outcome["problem"]:
-                self._client.wait(SET_UP_DEADLINE_S)
+                processes.await_end(self._client, SET_UP_DEADLINE_S)
                 outcome["reported_gbps"] = _average_bandwidth(self.output("client"))
 
 

@@ -11,16 +11,18 @@ import tempfile
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from testbed.datapath.timebase import Timebase
 from testbed.errors import InputError
 from testbed.fabric.network import HOST_INTERFACE, Host
 from testbed.model import addresses
 from testbed.system import namespaces
-from testbed.system.processes import COMMAND_DEADLINE_S, SYSTEM_PATH
+from testbed.system.processes import COMMAND_DEADLINE_S, SYSTEM_PATH, await_end
 
 _ROOT = Path("/run/testbed")
 WORK = _ROOT / "work"
-PRELOAD = _ROOT / "fabric_time.so"
+LIBRARIES = _ROOT / "lib"
 _PATH = f"{_ROOT}/bin:{SYSTEM_PATH}"
 # Takes its command as ssh does, so that launchers such as mpirun can use it.
 _ON_HOST = f"""#!/bin/sh
@@ -34,29 +36,33 @@ exec nsenter $namespaces --wdns={WORK} sh -c "$*"
 def create(programs: Path) -> None:
     """Call this in a private mount namespace, before the hosts are made."""
     namespaces.mount("tmpfs", str(_ROOT))
-    for folder in (WORK, _ROOT / "bin", _ROOT / "hosts"):
+    for folder in (WORK, LIBRARIES, _ROOT / "bin", _ROOT / "hosts"):
         folder.mkdir()
-    shutil.copy(programs / PRELOAD.name, PRELOAD)  # the cache may be closed to other users
+    for library in programs.glob("*.so"):
+        shutil.copy(library, LIBRARIES)  # the cache may be closed to other users
     WORK.chmod(0o1777)
     (_ROOT / "bin" / "on-host").write_text(_ON_HOST)
     (_ROOT / "bin" / "on-host").chmod(0o755)
 
 
-def fill(archive: bytes, build: list[str] | None) -> None:
+def fill(archive: bytes, build: list[str] | None, timebase: Timebase) -> None:
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(WORK, filter="data")
     if build is None:
         return
     with tempfile.TemporaryFile() as output:
-        options = {"cwd": WORK, "env": {"PATH": _PATH, "HOME": str(WORK), "LANG": "C.UTF-8"}}
+        environment = {"PATH": _PATH, "HOME": str(WORK), "LANG": "C.UTF-8"}
+
+        def start() -> "subprocess.Popen[bytes]":
+            timebase.prepare_launcher()
+            streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            return subprocess.Popen(build, cwd=WORK, env=environment, start_new_session=True, **streams)
+
         try:
-            process = subprocess.Popen(
-                build, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True, **options
-            )  # type: ignore[call-overload]
+            process = namespaces.in_new_thread(start)
         except OSError as error:
             raise InputError(f"setup.build: {build[0]}: {error.strerror}") from None
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(COMMAND_DEADLINE_S)
+        await_end(process, COMMAND_DEADLINE_S)
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         if status := process.wait():

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import testbed
-from testbed.guest import image
+from testbed.engines.guest import image
 from testbed.paths import cache_folder
 from tests.support.machine import debian_machine
 from tests.support.processes import is_gone, qemu_of, wait_for

@@ -17,10 +17,11 @@ def _evaluate(code, names):
     return 0, names.get("answer")
 
 
-def serve_guest(mailbox, _programs):
+def main(mailbox, _programs):
     os.environ |= {"PYTHONPATH": "/opt/kit/checkout", "PROGRAMS": "/opt/kit/programs"}
-    sys.modules["testbed"].__path__.append("/opt/kit/checkout/testbed")
-    sys.path.append("/opt/kit/checkout")
+    for name in [name for name in sys.modules if name.startswith("testbed")]:
+        del sys.modules[name]
+    sys.path[0] = "/opt/kit/checkout"
     names = {}
     while True:
         request = json.load(io.BytesIO(mailbox.receive()))

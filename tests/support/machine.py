@@ -4,8 +4,8 @@ import json
 from contextlib import contextmanager
 from pathlib import Path
 
-from testbed.guest import image, session
-from testbed.guest.hardware import Hardware
+from testbed.engines.guest import image, snapshots
+from testbed.engines.guest.hardware import Accelerator, Hardware
 from testbed.system.archives import archive
 
 CHECKOUT = Path(__file__).parents[2]
@@ -49,11 +49,18 @@ def debian_machine(console, real_time_cpus=0, packages=()):
     wanted = ("testbed", "bpf", "topologies", "playbooks", "labs", "tests/bpf", "benchmarks")
     paths = [path for folder in wanted for path in (CHECKOUT / folder).rglob("*") if "__pycache__" not in path.parts]
     files = {f"checkout/{path.relative_to(CHECKOUT)}": path for path in paths if path.is_file()}
-    files |= {f"programs/{path.name}": path for path in built.programs.iterdir()}
-    files["testbed/agent/main.py"] = Path(__file__).with_name("command_server.py")
-    files["testbed/__init__.py"] = Path(__file__).with_name("__init__.py")
-    hardware = Hardware(built.system, 1024, real_time_cpus, built.layer)
-    guest = session.restore(hardware, [], console, print)
+    files |= {f"programs/{path.name}": path for path in built.compiled_files()}
+    files["testbed/engines/guest/inside.py"] = Path(__file__).with_name("command_server.py")
+    for package in ("testbed", "testbed/engines", "testbed/engines/guest"):
+        files[f"{package}/__init__.py"] = Path(__file__).with_name("__init__.py")
+    hardware = Hardware(
+        built.system,
+        Accelerator.EMULATION if real_time_cpus else Accelerator.COUNTING,
+        1024,
+        real_time_cpus or 1,
+        built.layer,
+    )
+    guest = snapshots.restore(hardware, [], console, print)
     try:
         guest.send(archive(files))
         assert not list(guest.replies())

@@ -5,8 +5,8 @@ import json
 import pytest
 
 import testbed
+from testbed.engines.native import requirements
 from testbed.model.expectations import Expectation
-from testbed.native import requirements
 from testbed.results import expect, folder
 
 RESULT = {

@@ -1,9 +1,9 @@
-# Builds the kit's C programs into OUT. The kit copies bpf/ beside this file first.
+# Builds the kit's C programs into OUT. The kit copies bpf/ and preload/ beside this file first.
 OUT ?= .
 WARNINGS = -Wall -Werror
 CFLAGS = -O2 -std=gnu17 $(WARNINGS) -Wextra
 
-all: $(OUT)/fabric.bpf.o $(OUT)/flows $(OUT)/collective $(OUT)/fabric_time.so
+all: $(OUT)/fabric.bpf.o $(OUT)/flows $(OUT)/collective $(OUT)/flow_report.so $(OUT)/fabric_time.so
 
 $(OUT)/fabric.bpf.o: $(wildcard bpf/*)
 	clang -target bpf -mcpu=v3 -O2 -g -fno-strict-aliasing $(WARNINGS) \
@@ -12,5 +12,8 @@ $(OUT)/fabric.bpf.o: $(wildcard bpf/*)
 $(OUT)/flows $(OUT)/collective: $(OUT)/%: %.c verbs.c verbs.h events.c events.h
 	gcc $(CFLAGS) $< verbs.c events.c -libverbs -o $@
 
-$(OUT)/fabric_time.so: $(wildcard preload*)
-	gcc $(CFLAGS) -shared -fPIC preload_*.c -o $@
+$(OUT)/flow_report.so: flow_report.c
+	gcc $(CFLAGS) -shared -fPIC $< -libverbs -o $@
+
+$(OUT)/fabric_time.so: $(wildcard preload/*)
+	gcc $(CFLAGS) -shared -fPIC preload/*.c -o $@

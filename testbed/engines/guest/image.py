@@ -1,4 +1,4 @@
-"""The guest image: a Debian system, and the kit's C programs compiled for it. Only this needs root."""
+"""The guest image: a Debian system, and the kit's programs and modules compiled for it. Only this needs root."""
 
 import errno
 import os
@@ -17,6 +17,7 @@ from testbed.system import cache, programs
 from testbed.system.processes import SYSTEM_PATH, Reader
 
 _SCRIPTS = Path(__file__).parent / "scripts"
+_KERNEL = Path(__file__).parent / "kernel"
 _SYSTEM_SCRIPTS = ("build-system.sh", "build-rxe.sh", "tree.sh", "initrd-init.sh", "init.sh")
 _BUILD_SILENCE_S = 1800
 _FULL_BYTES = 16 << 20
@@ -32,7 +33,15 @@ _NEEDED = {
 class Image:
     system: Path
     programs: Path
+    modules: Path
     layer: Path | None = None  # a user's extra packages
+
+    def compiled_files(self) -> list[Path]:
+        return [*self.programs.iterdir(), *self.modules.iterdir()]
+
+    def version(self) -> str:
+        """Of the sources that it was built from."""
+        return cache.digest(self.programs.parent.name, self.modules.parent.name)
 
     def package_versions(self) -> dict[str, str]:
         lines = ((self.layer or self.system) / "packages.txt").read_text().splitlines()
@@ -45,7 +54,8 @@ def packages() -> list[str]:
 
 
 def is_built() -> bool:
-    return cache.entry("systems", _system_key()).is_dir() and cache.entry("programs", _programs_key()).is_dir()
+    compiled = (cache.entry("programs", _compiled_key(sources)) for sources in (programs.sources(), _module_sources()))
+    return all(entry.is_dir() for entry in (cache.entry("systems", _system_key()), *compiled))
 
 
 def build_obstacle() -> str | None:
@@ -67,15 +77,18 @@ def ensure(say: Callable[[str], None], extra_packages: Iterable[str] = ()) -> Im
         mirror = os.environ.get("TESTBED_DEBIAN_MIRROR", "")
         _run_as_root("build-system.sh", [str(folder), mirror, *packages()], say)
 
-    def build_programs(folder: Path) -> None:
-        programs.write_sources(folder / "sources")
-        _run_as_root("build-programs.sh", [str(folder), str(system / "root.img")], say)
+    def compiled(what: str, sources: dict[str, bytes]) -> Path:
+        def build(folder: Path) -> None:
+            programs.write(sources, folder / "sources")
+            _run_as_root("build-programs.sh", [str(folder), str(system / "root.img"), what], say)
+
+        return cache.cached("programs", _compiled_key(sources), build, say) / "programs"
 
     def build_layer(folder: Path) -> None:
         _run_as_root("build-layer.sh", [str(folder), str(system / "root.img"), *extras], say)
 
     system = cache.cached("systems", _system_key(), build_system, say)
-    built = Image(system, cache.cached("programs", _programs_key(), build_programs, say) / "programs")
+    built = Image(system, compiled("the data path", programs.sources()), compiled("the clock", _module_sources()))
     if not (extras := sorted(set(extra_packages) - set(built.package_versions()))):
         return built
     key = cache.digest(stamp(system), (_SCRIPTS / "build-layer.sh").read_bytes(), *extras)
@@ -91,8 +104,12 @@ def _system_key() -> str:
     return cache.digest(*packages(), *((_SCRIPTS / name).read_bytes() for name in _SYSTEM_SCRIPTS))
 
 
-def _programs_key() -> str:
-    return cache.digest(_system_key(), programs.digest(), (_SCRIPTS / "build-programs.sh").read_bytes())
+def _module_sources() -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in sorted(_KERNEL.iterdir())}
+
+
+def _compiled_key(sources: dict[str, bytes]) -> str:
+    return cache.digest(_system_key(), programs.digest(sources), (_SCRIPTS / "build-programs.sh").read_bytes())
 
 
 def _run_as_root(script: str, arguments: list[str], say: Callable[[str], None]) -> None:

@@ -1,38 +1,59 @@
 """The machine that QEMU emulates, and its kernel's options."""
 
+import os
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 
+from testbed.errors import InputError
+
 # Carry-less multiplication makes the ICRC, a large part of a packet's cost, several times cheaper.
-_CPU = "qemu64,+rdrand,+pclmulqdq,+ssse3,+sse4.1,+sse4.2,+popcnt"
+_CPU = "qemu64,+rdrand,+pclmulqdq,+ssse3,+sse4.1,+sse4.2,+popcnt,kvm=off"
 _KERNEL_OPTIONS = (
     "console=ttyS0 loglevel=3 panic=-1 oops=panic mitigations=off nokaslr init_on_alloc=0 audit=0 "
     "tsc=reliable nowatchdog psi=0 cgroup_disable=memory,cpu,cpuacct noautogroup lsm=capability hardened_usercopy=off "
     "randomize_kstack_offset=off cryptomgr.notests no_timer_check mce=off iomem=relaxed NO_COLOR=1 "
-    "damon_stat.enabled=0"
+    "damon_stat.enabled=0 nox2apic rcupdate.rcu_expedited=1"
 )
+
+
+class Accelerator(StrEnum):
+    """What runs the guest's CPU, in QEMU's words."""
+
+    KVM = "kvm"
+    EMULATION = "tcg"
+    COUNTING = "tcg-icount"  # emulation that counts instructions, so that programs are charged repeatably
+
+
+def fastest_accelerator() -> Accelerator:
+    """KVM if this account may use it and the CPU can virtualise, unless TESTBED_KVM is 0."""
+    if (wanted := os.environ.get("TESTBED_KVM", "1")) not in ("0", "1"):
+        raise InputError(f"TESTBED_KVM is {wanted!r}; it must be 1, to use KVM where it works, or 0")
+    can_virtualise = wanted == "1" and {"vmx", "svm"} & set(Path("/proc/cpuinfo").read_text().split())
+    return Accelerator.KVM if can_virtualise and os.access("/dev/kvm", os.R_OK | os.W_OK) else Accelerator.EMULATION
 
 
 @dataclass(frozen=True)
 class Hardware:
     system: Path
+    accelerator: Accelerator
     memory_mib: int = 1024
-    # More than 0 gives that many CPUs on the wall clock, as a native host has.
-    real_time_cpus: int = 0
+    cpus: int = 1  # the event clock needs exactly one
     layer: Path | None = None
 
     def arguments(self) -> list[str]:
         images = [*([self.layer / "extra.img"] if self.layer else []), self.system / "root.img"]
-        clock = ["-smp", str(self.real_time_cpus)] if self.real_time_cpus else ["-icount", "0,sleep=off"]
+        counting = ["-icount", "0,sleep=off"] if self.accelerator == Accelerator.COUNTING else []
         return [
-            *("-nodefaults", "-no-user-config", "-display", "none", "-no-reboot", "-action", "watchdog=pause"),
-            *("-machine", "pc,nvdimm=on,hpet=off", "-accel", "tcg", "-cpu", _CPU, *clock),
+            *("-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"),
+            *("-machine", "pc,nvdimm=on,hpet=off", "-cpu", _CPU, "-smp", str(self.cpus)),
+            *("-accel", "kvm" if self.accelerator == Accelerator.KVM else "tcg", *counting),
             *("-m", f"{self.memory_mib}M,slots=3,maxmem={self.memory_mib + 16384}M"),
             *("-rtc", "base=2026-01-01,clock=vm", "-seed", "1"),
             *("-kernel", str(self.system / "vmlinuz"), "-initrd", str(self.system / "initrd")),
             *("-append", f"{_KERNEL_OPTIONS} images={','.join(image.stem for image in images)}"),
             *(argument for image in images for argument in _as_persistent_memory(image)),
-            *("-device", "ib700", "-device", "isa-debugcon,chardev=turns"),
+            *("-device", "isa-debugcon,chardev=turns"),
             *("-device", "nvdimm,memdev=window"),
         ]
 

@@ -8,14 +8,15 @@ import shutil
 import socket
 import subprocess
 import termios
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from testbed.engines.guest import loader
+from testbed.engines.guest.hardware import Hardware
+from testbed.engines.guest.qmp import Monitor, QmpError
 from testbed.errors import MachineError
-from testbed.guest import idle_table, loader
-from testbed.guest.hardware import Hardware
-from testbed.guest.qmp import Monitor, QmpError
 from testbed.system.processes import readable, silence_deadline_s
 
 QEMU = "qemu-system-x86_64"
@@ -82,9 +83,14 @@ class Guest:
     def save(self, snapshot: Path) -> None:
         """The guest is of no further use afterwards."""
         with snapshot.open("wb") as file, self._watched():
-            loader.HEADER.pack_into(self._window, 0, loader.PAUSE, True)
+            loader.HEADER.pack_into(self._window, 0, loader.PREPARE_TO_BE_SAVED, True)
             self._release()
-            self._monitor.wait_for("STOP")
+            deadline = time.monotonic() + silence_deadline_s()
+            while loader.HEADER.unpack_from(self._window)[0] != loader.WAITING_TO_BE_SAVED:
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+                time.sleep(0.001)
+            self._monitor.execute("stop")
             with self._migration("migrate") as stream, stream.makefile("rb") as incoming:
                 shutil.copyfileobj(incoming, file, 1 << 20)
             self._await_migration()
@@ -96,9 +102,6 @@ class Guest:
         self._undo.callback(os.close, window)
         os.ftruncate(window, _WINDOW_BYTES)
         self._window = self._undo.enter_context(mmap.mmap(window, _WINDOW_BYTES))
-        table = os.memfd_create("testbed-acpi")
-        self._undo.callback(os.close, table)
-        os.write(table, idle_table.bytecode())
         ours, theirs = socket.socketpair()
         self._monitor = Monitor(ours, silence_deadline_s())
         self._undo.callback(self._monitor.close)
@@ -109,7 +112,6 @@ class Guest:
                 *("setpriv", "--pdeathsig", "KILL", QEMU, "-S", "-object"),
                 f"memory-backend-file,id=window,mem-path=/proc/self/fd/{window},size={_WINDOW_BYTES},share=on",
                 *hardware.arguments(),
-                *("-acpitable", f"sig=SSDT,data=/proc/self/fd/{table}"),
                 *("-chardev", f"socket,id=monitor,fd={theirs.fileno()}", "-mon", "monitor,mode=control"),
                 *("-chardev", "file,id=console,path=/proc/self/fd/2,append=on", "-serial", "chardev:console"),
                 *("-chardev", "stdio,id=turns,signal=off"),
@@ -120,7 +122,7 @@ class Guest:
                 stdin=subprocess.DEVNULL,
                 stdout=turns,
                 stderr=console,
-                pass_fds=(window, table, theirs.fileno()),
+                pass_fds=(window, theirs.fileno()),
                 start_new_session=True,
             )
             self._undo.callback(self._process.wait)

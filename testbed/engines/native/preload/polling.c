@@ -88,7 +88,6 @@ static int sleepy_poll(struct ibv_cq *cq, int most, struct ibv_wc *completions)
 {
 	int count = real_poll(cq, most, completions);
 
-	report_completions(completions, count);
 	after_poll(cq, count);
 	return count;
 }

@@ -11,7 +11,7 @@ ln -s /proc/self/fd /dev/fd
 chmod 1777 /tmp
 echo testbed >/proc/sys/kernel/hostname
 
-# Idle guest time is skipped, but each periodic wake-up costs wall time, and a run lasts guest hours.
+# Idle guest time is skipped, but each periodic wake-up costs wall time, and a run may last hours.
 echo 3600 >/proc/sys/vm/stat_interval
 echo 0 >/proc/sys/vm/dirty_writeback_centisecs
 echo 0 >/proc/sys/vm/compaction_proactiveness

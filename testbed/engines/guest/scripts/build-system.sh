@@ -20,10 +20,10 @@ chmod +x "$tree/usr/sbin/policy-rc.d"
 # tiny-initramfs only satisfies the kernel's dependency: ours is made below.
 install_packages busybox-static tiny-initramfs "$@"
 
-echo "== rebuilding rdma_rxe, for large fabrics"
+echo "== fetching rdma_rxe's source"
 kernel=$(ls "$tree/usr/lib/modules")
 mount -t proc proc "$tree/proc"
-chroot "$tree" sh -s "$kernel" /opt/rdma_rxe.ko <build-rxe.sh || echo "== that failed, so fabrics are limited to 32 hosts"
+chroot "$tree" sh -s "$kernel" /usr/src/rdma_rxe --source <build-rxe.sh
 umount "$tree/proc"
 leave_network
 

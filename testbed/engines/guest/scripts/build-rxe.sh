@@ -1,7 +1,8 @@
 #!/bin/sh
-# Usage: build-rxe.sh KERNEL_RELEASE OUT_FILE
+# Usage: build-rxe.sh KERNEL_RELEASE OUT [--source]
 # On Debian, rebuilds rdma_rxe so that each device is born in its interface's namespace. Then RDMA can be in
 # exclusive mode, whose memory grows with the hosts and not with their square. The transport is untouched.
+# OUT is the module, or with --source a folder with its changed source.
 set -eu
 kernel=$1 out=$2
 work=$(mktemp -d)
@@ -15,5 +16,10 @@ sed -i 's/ib_alloc_device(rxe_dev, ib_dev)/ib_alloc_device_with_net(rxe_dev, ib_
 sed -i 's/\(RXE_PORT_GID_TBL_LEN[[:space:]]*=\) 1024/\1 8/' rxe_param.h
 grep -q 'dev_net(ndev));' rxe_net.c
 grep -q 'RXE_PORT_GID_TBL_LEN[[:space:]]*= 8' rxe_param.h
+if [ "${3:-}" = --source ]; then
+    mkdir "$out"
+    cp Makefile ./*.[ch] "$out"
+    exit
+fi
 make -j"$(nproc)" -C "/usr/lib/modules/$kernel/build" M="$work" modules
 strip --strip-debug -o "$out" rdma_rxe.ko

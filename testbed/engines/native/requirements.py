@@ -49,6 +49,15 @@ def kernel_is_old(release: str) -> bool:
     return tuple(map(int, re.findall(r"\d+", release)[:2])) < FIRST_KERNEL
 
 
+def could_be_provisioned() -> bool:
+    """Whether this is Debian 13 on its own kernel."""
+    try:
+        codename = platform.freedesktop_os_release().get("VERSION_CODENAME")
+    except OSError:
+        return False
+    return codename == "trixie" and kernel_is_old(platform.release())
+
+
 def wrong_bcc() -> str | None:
     """PyPI's `bcc` is a library of lattices. The real one always has libbcc.py."""
     pip_folders = [str(path) for path in Path("/usr/local/lib").glob("python3*/dist-packages")]

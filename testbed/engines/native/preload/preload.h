@@ -1,5 +1,6 @@
 /*
- * fabric_time.so puts an unmodified program on fabric time. TESTBED_SHIFT holds log2 of the slow-down
+ * On the native engine, fabric_time.so puts an unmodified program on fabric time.
+ * TESTBED_SHIFT holds log2 of the slow-down
  * factor. Programs that do not use verbs, such as shells and ping, stay on the kernel's clock.
  */
 #pragma once
@@ -47,9 +48,5 @@ uint64_t fabric_clock_ns(clockid_t clock);
 void enter_fabric_time(void);
 /* The thread has done something other than read the clock. */
 void note_work(void);
-
-/* Tell the kit about a program that runs as one of a scenario's flows. */
-void report_connected(uint32_t qpn, uint32_t peer_qpn);
-void report_completions(const struct ibv_wc *completions, int count);
 
 #pragma GCC visibility pop

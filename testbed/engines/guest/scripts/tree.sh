@@ -35,6 +35,8 @@ pack() {
     # The guest maps the image as persistent memory, which comes in steps of 128 MiB.
     size=$((($(du -sm "$1" | cut -f1) * 12 / 10 / 128 + 1) * 128))
     inodes=$(($(find "$1" | wc -l) + 1000))
-    mkfs.ext4 -q -b 4096 -O ^has_journal -m 0 -N "$inodes" -L "$2" -d "$1" "/mnt/$2.img" "${size}M"
+    # The hash seed decides the order in which programs find the files of a folder, which must not vary by build.
+    mkfs.ext4 -q -b 4096 -O ^has_journal -E hash_seed=00000000-0000-4000-8000-000000000001 -m 0 -N "$inodes" \
+        -L "$2" -d "$1" "/mnt/$2.img" "${size}M"
     find /mnt -maxdepth 1 -type f -exec chown --reference=/mnt {} +
 }

@@ -1,9 +1,8 @@
 """The first Python in the guest. It is sent as text, so it imports nothing of the kit.
 
 Host and guest take turns at one window of shared memory. The guest ends its turn by writing two bytes to
-QEMU's debug port, which leads to a pipe with room for one. The second write blocks the emulated CPU, and
-with it the guest's clock, until the host reads. So the host's pace never shows in the guest, and a guest
-that waits uses no CPU. Pausing the machine would not do: QEMU may skip ahead to the next timer as it stops.
+QEMU's debug port, which leads to a pipe with room for one. The second write blocks the emulated CPU until
+the host reads, so a guest that waits uses no CPU.
 
 The window starts with a header: how many bytes follow, and whether more pieces do.
 """
@@ -16,13 +15,11 @@ import struct
 import subprocess
 import sys
 import tarfile
-import time
 
 HEADER = struct.Struct("<QQ")
 KIT = "/opt/kit"
-PAUSE = 1 << 63  # in place of a size: pause the machine, so that it can be saved
-_DEBUG_PORT, _WATCHDOG_PORT = 0xE9, 0x443
-_IN_TWO_SECONDS = b"\x0e"
+PREPARE_TO_BE_SAVED, WAITING_TO_BE_SAVED = 1 << 63, 1 << 62  # in place of a size
+_DEBUG_PORT = 0xE9
 
 
 class Mailbox:
@@ -44,16 +41,17 @@ class Mailbox:
             HEADER.pack_into(self._window, 0, 0, False)  # an empty turn asks for input
             self._yield_to_host()
             size, more = HEADER.unpack_from(self._window)
-            if size == PAUSE:
-                self._await_pause()
+            if size == PREPARE_TO_BE_SAVED:
+                self._await_restore()
             else:
                 pieces.append(self._window[HEADER.size : HEADER.size + size])
         return b"".join(pieces)
 
-    def _await_pause(self) -> None:
-        """QEMU's watchdog pauses the machine. Only if it is idle then does its clock always stop at the same time."""
-        os.pwrite(self._ports, _IN_TWO_SECONDS, _WATCHDOG_PORT)
-        time.sleep(2.1)
+    def _await_restore(self) -> None:
+        """QEMU cannot save a CPU that is blocked, so this one spins. A restored guest has a new, empty window."""
+        HEADER.pack_into(self._window, 0, WAITING_TO_BE_SAVED, True)
+        while HEADER.unpack_from(self._window)[0]:
+            pass
 
     def _yield_to_host(self) -> None:
         for _ in range(2):
@@ -69,7 +67,7 @@ def main(window: mmap.mmap) -> None:
     with tarfile.open(fileobj=io.BytesIO(mailbox.receive())) as archive:
         archive.extractall(KIT, filter="data")
     sys.path.insert(0, KIT)
-    importlib.import_module("testbed.agent.main").serve_guest(mailbox, f"{KIT}/programs")
+    importlib.import_module("testbed.engines.guest.inside").main(mailbox, f"{KIT}/programs")
 
 
 if __name__ == "__main__":

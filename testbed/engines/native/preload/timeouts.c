@@ -36,12 +36,6 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *wanted, int mask)
 		asked[(uint16_t)qp->qp_num].timeout = wanted->timeout;
 	if (!error && mask & IBV_QP_MIN_RNR_TIMER)
 		asked[(uint16_t)qp->qp_num].rnr_timer = wanted->min_rnr_timer;
-	if (!error && mask & IBV_QP_STATE && wanted->qp_state == IBV_QPS_RTS) {
-		struct ibv_qp_init_attr unused;
-
-		if (!VERBS(ibv_query_qp)(qp, &stretched, IBV_QP_DEST_QPN, &unused))
-			report_connected(qp->qp_num, stretched.dest_qp_num);
-	}
 	return error;
 }
 

@@ -1,4 +1,4 @@
-"""The guest engine: a chain of snapshots, each one step further, and a guest restored from the last.
+"""A chain of snapshots, each one step further, and a guest restored from the last.
 
     booted -> the kit's code in, the data path loaded -> the user's files in and built -> this topology built
 
@@ -6,25 +6,24 @@ A run always starts from a restored snapshot, so its first time and its repeats 
 """
 
 import io
-import os
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
-from testbed.guest import idle_table, image, loader, qemu
-from testbed.guest.hardware import Hardware
-from testbed.guest.qemu import Guest, SnapshotError
+from testbed.engines.guest import image, loader, qemu
+from testbed.engines.guest.hardware import Hardware, fastest_accelerator
+from testbed.engines.guest.qemu import Guest, SnapshotError
 from testbed.paths import PACKAGE, cache_folder
 from testbed.system import cache, channel
-from testbed.system.agent_link import AgentLink, Order
+from testbed.system.agent_link import AgentLink
 from testbed.system.archives import archive
 from testbed.system.channel import Message
 
 _AGENT_FILES = (
     *("__init__.py", "errors.py", "model/__init__.py", "model/addresses.py", "model/clock.py"),
+    *("engines/__init__.py", "engines/guest/__init__.py", "engines/guest/inside.py"),
     *(f"{package}/*.py" for package in ("agent", "datapath", "fabric", "system", "workloads")),
 )
-_VERSIONED = ("linux-image-amd64", "ibverbs-providers", "perftest", "mininet", "python3-bpfcc")
 
 Step = tuple[str, bytes]  # what the user is told, and what the guest is sent
 
@@ -32,7 +31,7 @@ Step = tuple[str, bytes]  # what the user is told, and what the guest is sent
 def agent_files(built: image.Image) -> dict[str, Path]:
     code = [path for pattern in _AGENT_FILES for path in PACKAGE.glob(pattern)]
     files = {f"testbed/{path.relative_to(PACKAGE)}": path for path in code}
-    return files | {f"programs/{path.name}": path for path in built.programs.iterdir()}
+    return files | {f"programs/{path.name}": path for path in built.compiled_files()}
 
 
 def link_to(guest: Guest, console: Path) -> AgentLink:
@@ -52,7 +51,6 @@ def restore(hardware: Hardware, steps: list[Step], console: Path, say: Callable[
         *(image.stamp(folder) for folder in (hardware.system, hardware.layer) if folder),
         *hardware.arguments(),
         Path(loader.__file__).read_bytes(),
-        idle_table.bytecode(),
         *(sent for _, sent in steps),
     )
 
@@ -79,9 +77,8 @@ def _take_step(guest: Guest, sent: bytes, console: Path) -> None:
         link_to(guest, console).checked(channel.decode(io.BytesIO(raw).read))
 
 
-def load_step(built: image.Image, is_large: bool = False) -> Step:
-    sign = {"programs/large": Path(os.devnull)} if is_large else {}
-    return "loading the data path", archive(agent_files(built) | sign)
+def load_step(built: image.Image) -> Step:
+    return "loading the data path", archive(agent_files(built))
 
 
 def prepare(say: Callable[[str], None]) -> None:
@@ -90,18 +87,4 @@ def prepare(say: Callable[[str], None]) -> None:
     built = image.ensure(say)
     console = cache_folder() / "console.log"
     console.write_text("")
-    restore(Hardware(built.system), [load_step(built)], console, say).close()
-
-
-@contextmanager
-def open_fabric(order: Order, console: Path, say: Callable[[str], None]) -> Iterator[AgentLink]:
-    qemu.version()
-    built = image.ensure(say, order.packages)
-    steps = [load_step(built, order.is_large), *((step, channel.encode(request)) for step, request in order.steps)]
-    hardware = Hardware(built.system, order.memory_mib, layer=built.layer)
-    with closing(restore(hardware, steps, console, say)) as guest:
-        link = link_to(guest, console)
-        installed, wanted = built.package_versions(), (*_VERSIONED, *order.packages)
-        link.versions = {name.removesuffix("-image-amd64"): installed[name] for name in wanted if name in installed}
-        link.versions |= {"qemu": qemu.version(), "image": built.programs.parent.name}
-        yield link
+    restore(Hardware(built.system, fastest_accelerator()), [load_step(built)], console, say).close()

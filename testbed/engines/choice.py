@@ -1,0 +1,27 @@
+"""Which engine a run gets."""
+
+import shutil
+
+from testbed.engines.guest import qemu
+from testbed.engines.guest.engine import GuestEngine
+from testbed.engines.native.engine import NativeEngine
+from testbed.engines.protocol import Engine
+from testbed.errors import InputError
+from testbed.model.fields import suggestion
+
+_GUEST, _NATIVE = GuestEngine(), NativeEngine()
+ENGINES: dict[str, Engine] = {each.name: each for each in (_GUEST, _NATIVE)}
+
+
+def choose(wanted: str) -> Engine:
+    if wanted == "auto":
+        # With neither, the guest's advice is the one that works anywhere.
+        return _GUEST if shutil.which(qemu.QEMU) or _NATIVE.obstacles() else _NATIVE
+    if wanted not in ENGINES:
+        raise InputError(f"unknown engine {wanted!r}. {suggestion(wanted, ('auto', *ENGINES))}")
+    return ENGINES[wanted]
+
+
+def choose_portable(wanted: str) -> Engine:
+    """For runs that must not depend on this machine, or touch it: a cluster's, or a student's."""
+    return _GUEST if wanted == "auto" else choose(wanted)

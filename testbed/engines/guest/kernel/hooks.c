@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0
+/* Ways into the parts of a stock kernel that it does not export to modules. */
+#include <linux/kprobes.h>
+#include <linux/tracepoint.h>
+
+#include "event_clock.h"
+
+static void *(*look_up)(const char *name);
+static void *just_return;
+
+/* Returns NULL, and logs the name, if this kernel has no such symbol. */
+void *kernel_symbol(const char *name)
+{
+	void *address = look_up(name);
+
+	if (!address)
+		pr_err("event_clock: this kernel has no %s\n", name);
+	return address;
+}
+
+int hooks_start(void)
+{
+	struct kprobe probe = { .symbol_name = "kallsyms_lookup_name" }; /* a kprobe finds any function by name */
+	int error = register_kprobe(&probe);
+
+	if (error)
+		return error;
+	look_up = (void *)probe.addr;
+	unregister_kprobe(&probe);
+	just_return = kernel_symbol("__x86_return_thunk");
+	return just_return ? 0 : -ENOENT;
+}
+
+int hook_tracepoint(const char *name, void *handler)
+{
+	char symbol[64];
+	struct tracepoint *point;
+
+	snprintf(symbol, sizeof(symbol), "__tracepoint_%s", name);
+	point = kernel_symbol(symbol);
+	return point ? tracepoint_probe_register(point, handler, NULL) : -ENOENT;
+}
+
+/* For the handler of a kprobe at a function's entry: skips the function, which then returns `value`. */
+int return_instead(struct pt_regs *registers, unsigned long value)
+{
+	registers->ax = value;
+	registers->ip = (unsigned long)just_return;
+	return 1;
+}

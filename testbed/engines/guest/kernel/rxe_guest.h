@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* What the guest's rxe does differently from the stock module. adapt-rxe.sh puts in the calls. Its protocol is untouched. */
+#pragma once
+#include <linux/delay.h>
+#include <linux/hrtimer.h>
+#include <linux/workqueue.h>
+
+struct ib_device;
+struct rxe_pkt_info;
+struct rxe_qp;
+struct rxe_send_wqe;
+
+/* Stock rxe counts its timeouts in ticks of 4 ms, where an RNR timer may be 10 us. */
+struct exact_timer {
+	struct hrtimer alarm;
+	ktime_t expires; /* 0 unless it is pending */
+	void (*function)(struct exact_timer *timer);
+};
+
+void exact_timer_setup(struct exact_timer *timer, void (*function)(struct exact_timer *timer), int flags);
+void exact_timer_start(struct exact_timer *timer, u64 delay_ns);
+#define exact_timer_pending(timer) ((timer)->expires)
+#define exact_timer_delete_sync(timer) hrtimer_cancel(&(timer)->alarm)
+
+/* Stock rxe hands each packet to a thread. Only on-demand paging needs one, and switching to it costs as much as the packet. */
+extern bool guest_tasks_may_sleep;
+void guest_queue_task(struct work_struct *task);
+
+/* These wake the host's spinning programs, if the packet has changed their memory. */
+void guest_notify_host(struct ib_device *device);
+void guest_request_ended(struct rxe_qp *qp, struct rxe_pkt_info *packet);
+void guest_response_ended(struct rxe_qp *qp, struct rxe_send_wqe *request);
+
+/* Whether ICRCs are computed and checked. The agent sets this before the first packet. */
+extern bool guest_icrc;
