@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks.measuring import Figure, medians, one_flow, record_of, timed, traffic_s
 from testbed.engines.guest import image, qemu
-from testbed.engines.guest.hardware import Hardware
+from testbed.engines.guest.hardware import Accelerator, Hardware
 from tests.support.machine import debian_machine
 
 PACKETS = 16_384
@@ -20,7 +20,7 @@ _START_UP = 1280  # perftest takes no fewer than five messages
 
 @functools.cache
 def cold_boot_s() -> float:
-    hardware = Hardware(image.ensure(print).system)
+    hardware = Hardware(image.ensure(print).system, Accelerator.EMULATION)
     with tempfile.NamedTemporaryFile() as console:
         return timed(lambda: qemu.Guest(hardware, Path(console.name)).close())
 

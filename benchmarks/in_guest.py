@@ -10,7 +10,7 @@ from mininet.link import Link, TCLink
 from mininet.net import Mininet
 
 from testbed.datapath.loaded import Datapath
-from testbed.fabric import rxe
+from testbed.engines.guest import inside
 from testbed.fabric.network import Network
 from testbed.system import namespaces
 from testbed.system.channel import Message
@@ -53,8 +53,8 @@ def prepare_network(programs: str) -> Network:
     """As the agent has it before a large fabric is built."""
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    rxe.use_rebuilt_module(Path("/opt/rdma_rxe.ko"))
-    datapath = Datapath(Path(programs), "fabric")
+    inside.load_modules(Path(programs))
+    datapath = Datapath(Path(programs), inside.EventTimebase(), "fabric")
     namespaces.unshare()
     return Network(datapath, "rxe_")
 

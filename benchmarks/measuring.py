@@ -61,6 +61,11 @@ def one_flow(packets: int, **flow_keys: Any) -> dict[str, Any]:
     return {"topology": {"leaves": 2}, "flows": [{"from": "h1", "to": "h4", "bytes": packets * 4096, **flow_keys}]}
 
 
+def dcqcn_incast() -> dict[str, Any]:
+    flows = [{"from": host, "to": "h4", "bytes": "16MB"} for host in ("h1", "h2", "h5")]
+    return {"topology": {"leaves": 2}, "flows": flows}
+
+
 def permutation(hosts: int, **sections: Any) -> dict[str, Any]:
     """Of 1 MB flows, over eight leaves and eight spines."""
     topology = {"leaves": 8, "spines": 8, "hosts_per_leaf": hosts // 8}

@@ -21,6 +21,7 @@ struct timer {
 
 struct heap {
 	u32 size;
+	volatile u32 forgotten;
 	struct timer slots[MAX_TIMERS]; /* from 1 */
 	u16 slot_of[MAX_TIMERS];
 };
@@ -48,6 +49,13 @@ INLINE void heap_put(struct heap *heap, u32 slot, struct timer timer)
 	*AT(heap->slot_of, timer.number) = slot;
 }
 
+/* Returns `slot`. By way of memory the verifier loses track of it, and need not follow every path through the heap. */
+INLINE u32 untracked(struct heap *heap, u32 slot)
+{
+	heap->forgotten = slot;
+	return heap->forgotten;
+}
+
 /* Timers that tie go by their numbers, so their order does not depend on when they were set. */
 INLINE bool is_before(const struct timer *a, const struct timer *b)
 {
@@ -67,7 +75,7 @@ STEP int heap_rise(u32 name, u32 slot, u32 number, u64 at)
 		if (is_before(parent, &timer))
 			break;
 		heap_put(heap, slot, *parent);
-		slot /= 2;
+		slot = untracked(heap, slot / 2);
 	}
 	heap_put(heap, slot, timer);
 	return 0;
@@ -89,7 +97,7 @@ STEP int heap_sink(u32 name, u32 slot, u32 number, u64 at)
 		if (is_before(&timer, child))
 			break;
 		heap_put(heap, slot, *child);
-		slot = next;
+		slot = untracked(heap, next);
 	}
 	heap_put(heap, slot, timer);
 	return 0;

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from testbed.errors import MachineError, TestbedError
-from testbed.experiment.fabric import Fabric, description_of
+from testbed.experiment.fabric import Fabric, description_of, session_of
 from testbed.live import sockets
 from testbed.live.keeper import Keeper
 from testbed.model.scenario import Scenario
@@ -71,7 +71,7 @@ def _detach(log: Path) -> None:
 
 
 def _close(fabric: Fabric) -> Message:
-    trouble = description_of(fabric).link.broken_by
+    trouble = session_of(fabric).link.broken_by
     try:
         fabric.close()
         warnings = (

@@ -82,7 +82,8 @@ class _Watch(ctypes.Structure):
 def readable(fds: Sequence[int], deadline_s: float, or_writable: Sequence[int] = ()) -> list[int]:
     """Waits until any is ready, and returns those that are. Python's own poll() would round to a millisecond."""
     wanted = [*((fd, select.POLLIN) for fd in fds), *((fd, select.POLLOUT) for fd in or_writable)]
-    watches, end_ns = (_Watch * len(wanted))(*wanted), time.monotonic_ns() + round(max(deadline_s, 0) * 1e9)
+    watches = (_Watch * len(wanted))(*(_Watch(*each) for each in wanted))
+    end_ns = time.monotonic_ns() + round(max(deadline_s, 0) * 1e9)
     while True:
         left = (ctypes.c_long * 2)(*divmod(max(end_ns - time.monotonic_ns(), 0), 10**9))
         if _libc.ppoll(watches, ctypes.c_ulong(len(watches)), left, None) >= 0:

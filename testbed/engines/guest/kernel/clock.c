@@ -11,6 +11,7 @@
 #include "event_clock.h"
 
 #define NEVER U64_MAX
+#define LONGEST_JUMP_NS (100 * NSEC_PER_SEC) /* the kernel's timekeeping overflows after 880 s without an interrupt */
 
 u64 event_time;
 static u64 timer_at = NEVER, qdisc_at = NEVER, sched_clock_offset;
@@ -77,9 +78,11 @@ static void on_interrupt(struct clock_event_device *unused)
 
 static void interrupt_at(u64 time)
 {
-	event_time = max(event_time, time);
+	event_time = clamp(time, event_time, event_time + LONGEST_JUMP_NS);
 	raised_by_us = true;
+	local_irq_enable(); /* or the kernel would not set its next timer on the way out */
 	asm volatile("int %0" : : "i"(LOCAL_TIMER_VECTOR) : "memory");
+	local_irq_disable();
 }
 
 /* The qdisc's own timer would cost an interrupt for each packet. The idle loop runs the qdisc directly instead. */

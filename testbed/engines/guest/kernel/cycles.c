@@ -3,7 +3,6 @@
 #include <linux/kprobes.h>
 #include <linux/timekeeping.h>
 #include <linux/uaccess.h>
-#include <asm/tlbflush.h>
 #include <asm/trapnr.h>
 #include <asm/tsc.h>
 
@@ -30,7 +29,12 @@ static struct kprobe probe = { .symbol_name = "fixup_vdso_exception", .pre_handl
 
 int cycles_start(void)
 {
+	void (*update_cr4)(unsigned long set, unsigned long clear) = kernel_symbol("cr4_update_irqsoff");
+
+	if (!update_cr4)
+		return -ENOENT;
 	cpu_khz = USEC_PER_SEC; /* for /proc/cpuinfo */
-	cr4_set_bits(X86_CR4_TSD);
+	scoped_guard(irq)
+		update_cr4(X86_CR4_TSD, 0);
 	return register_kprobe(&probe);
 }
