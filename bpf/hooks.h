@@ -157,6 +157,9 @@ int transmit(struct __sk_buff *skb)
 	if (has_packet)
 		packet = AT(outbox.slots, outbox.taken)->packet;
 	outbox.taken++;
+	/* The guest's rxe leaves the ICRC for when it can matter. */
+	if (bpf_ksym_exists(guest_fill_icrc))
+		guest_fill_icrc(skb, note.kind == NOTE_TO_HOST && !(note.edits & CORRUPTED) ? PORT_IFINDEX + note.port : 0);
 	if (note.kind == NOTE_TO_HOST)
 		return send_to_host(skb, &note, has_packet ? &packet : NULL);
 	return send_on_link(skb, &note, has_packet ? &packet : NULL, frame);

@@ -48,9 +48,10 @@ void bpf_qdisc_watchdog_schedule(struct Qdisc *sch, u64 expire, u64 delta_ns) __
 void *bpf_cast_to_kern_ctx(void *context) __ksym;
 int bpf_dynptr_from_skb(struct __sk_buff *skb, u64 flags, struct bpf_dynptr *view) __ksym;
 
-/* The guest's event clock has these short cuts (testbed/engines/guest/kernel/kfuncs.c). Other kernels do not. */
+/* The guest's own modules have these short cuts (testbed/engines/guest/kernel). Other kernels do not. */
 void guest_run_qdisc_in(struct Qdisc *sch, u64 delay_ns) __ksym __weak;
 void guest_forget_qdisc(void) __ksym __weak;
+void guest_fill_icrc(struct __sk_buff *skb, u32 only_if_seen_at_ifindex) __ksym __weak;
 void guest_orphan(struct __sk_buff *skb) __ksym __weak;
 
 /* Where the 20 bytes that tc programs call cb[] start in the qdisc's view of sk_buff.cb. */

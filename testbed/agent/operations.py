@@ -46,6 +46,7 @@ class Operations:
     def build(self, shape: Message) -> Message:
         self._network.build(shape)
         workspace.introduce(self._network.hosts)
+        self._datapath.timebase.settle()
         return {}
 
     def describe(self) -> Message:

@@ -76,7 +76,7 @@ class Traffic:
         end_ns = self._timebase.kernel_time_ns(min(self._engine.origin + until, self._end_of_time()))
         slice_end_ns, enders = self._timebase.begin_slice()
         end_ns = min(end_ns, slice_end_ns or end_ns)
-        enders += [ring.fd for ring in self._datapath.rings.values()]
+        enders.append(self._datapath.rings_filling.fileno())
         had_flows = not self._flows_done()
         while True:
             tasks: list[Workload | Command] = [each for each in self._workloads if not each.is_done()]
@@ -95,6 +95,7 @@ class Traffic:
                 return self.progress()
 
     def progress(self) -> Message:
+        self._datapath.rings_filling.poll(0)  # all is taken below
         progress = {
             "time": self.now(),
             "origin": self._engine.origin,

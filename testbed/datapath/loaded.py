@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+import select
 import time
 from pathlib import Path
 
@@ -29,6 +30,10 @@ class Datapath:
         self.engine, self.nodes = self._tables["engine"], self._tables["nodes"]
         concurrent = os.cpu_count() != 1
         self.rings = {name: Ring(described(name, "fd"), described(name, "max_entries"), concurrent) for name in RINGS}
+        # A ring is readable whenever it has a record, but signals an edge only when it is filling up.
+        self.rings_filling = select.epoll()
+        for ring in self.rings.values():
+            self.rings_filling.register(ring.fd, select.EPOLLIN | select.EPOLLET)
         self._lane_key, self._lane_plan = self.layout.struct("lane_key"), self.layout.struct("lane_plan")
         crc.fill_tables(self._tables)
 

@@ -17,6 +17,9 @@ class Timebase(ABC):
     start_margin_ns: int
     """How long programs need, from being told when flows start, to be ready for it."""
 
+    def settle(self) -> None:  # noqa: B027 - a kernel on real time has nothing to do here
+        """Called once the fabric is built. What happens here is part of the engine's snapshot, if it keeps one."""
+
     @abstractmethod
     def begin(self, settings: Message) -> None:
         """Called once, just before the epoch, with what the engine's `Terms` say."""

@@ -47,14 +47,12 @@ class GuestEngine:
         has_programs = bool(
             is_live or traffic.commands or document.setup.build or not all(flow.is_own for flow in traffic.flows)
         )
-        # A program could capture on its own host.
-        shows_icrc = has_programs or bool(scenario.captured or scenario.programs)
         return Terms(
             slowdown=1,
             accelerator=Accelerator.COUNTING if has_programs else fastest_accelerator(),
             runs_freely=False,
             time_to_terminate=_TIME_TO_TERMINATE,
-            timebase={"seed": document.seed, "icrc": shows_icrc or any(fault.corrupt for fault in document.faults)},
+            timebase={"seed": document.seed},
             record={"guest_memory_mib": scenario.sizing.memory_mib()},
         )
 

@@ -31,11 +31,12 @@ class EventTimebase(Timebase):
     def __init__(self) -> None:
         self._device = os.open("/dev/event_clock", os.O_RDWR)
 
-    def begin(self, settings: Message) -> None:
-        Path("/sys/module/rdma_rxe/parameters/icrc").write_text(str(int(settings["icrc"])))
+    def settle(self) -> None:
         processes.readable([], -time.monotonic_ns() % _UPTIME_STEP_NS / 1e9)
         time.clock_settime_ns(time.CLOCK_REALTIME, _FIRST_DATE_S * 10**9)
         Path("/proc/sys/kernel/ns_last_pid").write_text(str(_FIRST_PID))
+
+    def begin(self, settings: Message) -> None:
         fcntl.ioctl(self._device, _SEED, struct.pack("=Q", settings["seed"] % 2**64))
 
     def begin_slice(self) -> tuple[int | None, list[int]]:

@@ -91,6 +91,19 @@ static void fill_pipeline(struct stream *stream)
 		post(stream);
 }
 
+/* The C library compares with vector instructions, which emulation makes several times slower than these. */
+__attribute__((target("general-regs-only"))) static bool differ(const char *a, const char *b, size_t length)
+{
+	typedef uint64_t __attribute__((aligned(1), may_alias)) word;
+	size_t words = length / sizeof(word);
+	uint64_t difference = 0;
+
+#pragma GCC unroll 16
+	for (size_t i = 0; i < words; i++)
+		difference |= ((const word *)a)[i] ^ ((const word *)b)[i];
+	return difference || memcmp(a + words * sizeof(word), b + words * sizeof(word), length % sizeof(word));
+}
+
 void on_completion(const struct ibv_wc *completion, uint64_t at_ns)
 {
 	struct stream *stream = &streams[completion->wr_id];
@@ -103,7 +116,7 @@ void on_completion(const struct ibv_wc *completion, uint64_t at_ns)
 		return end(stream, at_ns, describe_failure(completion));
 	if (completion->opcode == IBV_WC_RECV)
 		return;
-	if (memcmp(source_of(stream, number), target_of(stream, number), length_of(stream, number))) {
+	if (differ(source_of(stream, number), target_of(stream, number), length_of(stream, number))) {
 		snprintf(problem, sizeof(problem), "message %" PRIu64 " arrived with wrong contents", number);
 		return end(stream, at_ns, problem);
 	}

@@ -3,7 +3,7 @@ OUT ?= .
 
 all:
 	cp -r /usr/src/rdma_rxe rxe
-	cp rxe_guest.[ch] rxe
+	cp rxe_*.[ch] rxe
 	cd rxe && sh ../adapt-rxe.sh
 	$(MAKE) -C $(wildcard /usr/lib/modules/*/build) M=$(CURDIR) modules
 	strip --strip-debug -o $(OUT)/event_clock.ko event_clock.ko

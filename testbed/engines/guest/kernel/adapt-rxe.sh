@@ -13,7 +13,7 @@ change() {
     done
 }
 
-echo 'rdma_rxe-y += rxe_guest.o' >>Makefile
+echo 'rdma_rxe-y += rxe_guest.o rxe_shortcuts.o' >>Makefile
 change 's|^#include "rxe_verbs.h"|#include "rxe_guest.h"\n&|' rxe.h
 
 # Exact timers, in nanoseconds
@@ -34,6 +34,10 @@ change 's/^\s*queue_advance_producer\(cq->queue.*/&\n\tguest_notify_host(cq->ibc
 change 's/^\s*case RESPST_CLEANUP:/& guest_request_ended(qp, pkt);/' rxe_resp.c
 change 's/^\s*case COMPST_COMP_ACK:/& guest_response_ended(qp, wqe);/' rxe_comp.c
 
-# No ICRC where nothing can see it
-change 's/err = rxe_icrc_check\(/err = !guest_icrc ? 0 : rxe_icrc_check(/' rxe_recv.c
-change 's/^\s*rxe_icrc_generate\(/\tif (guest_icrc)\n\t&/' rxe_net.c
+# Short cuts past the network stack, and no ICRC until something can see it
+change 's/^\s*rxe_icrc_generate\(skb, pkt\);/\tguest_choose_way(skb, pkt);/' rxe_net.c
+change 's/err = ip_local_out\(/err = skb->no_fcs ? guest_send(skb) : ip_local_out(/' rxe_net.c
+change 's/err = rxe_icrc_check\(/err = skb->no_fcs ? 0 : rxe_icrc_check(/' rxe_recv.c
+change 's/^static (int rxe_udp_encap_recv\()/\1/' rxe_net.c
+change 's/^\s*err = rxe_add\(rxe, .*/& guest_watch_interface(ndev);/' rxe_net.c
+change 's/err = rxe_alloc_wq\(\)/err = guest_register_kfuncs() ?: rxe_alloc_wq()/' rxe.c

@@ -5,6 +5,7 @@
 #include <linux/cpuidle.h>
 #include <linux/netdevice.h>
 #include <linux/sched/clock.h>
+#include <net/sch_generic.h>
 #include <asm/apic.h>
 #include <asm/irq_vectors.h>
 
@@ -97,15 +98,27 @@ void clock_forget_qdisc(void)
 	qdisc_at = NEVER;
 }
 
+/* Does what the kernel's transmit softirq and the qdisc's veth would, without queueing the frames in between. */
 static void run_qdisc(void)
 {
+	struct net_device *inlet = qdisc_dev(fabric);
+	struct sk_buff_head frames;
+	struct sk_buff *frame;
+
 	event_time = max(event_time, qdisc_at);
 	qdisc_at = NEVER;
-	local_irq_enable();
-	local_bh_disable();
-	__netif_schedule(fabric);
-	local_bh_enable();
-	local_irq_disable();
+	__skb_queue_head_init(&frames);
+	scoped_guard(rcu) {
+		struct net_device *outlet = inlet->netdev_ops->ndo_get_peer_dev(inlet);
+
+		/* All of them first: handling one may make the qdisc give out later ones, the usual way. */
+		scoped_guard(spinlock, qdisc_lock(fabric))
+			while ((frame = fabric->dequeue(fabric)))
+				__skb_queue_tail(&frames, frame);
+		while ((frame = __skb_dequeue(&frames)))
+			if (!__dev_forward_skb(outlet, frame))
+				netif_receive_skb_core(frame);
+	}
 }
 
 static int idle(struct cpuidle_device *device, struct cpuidle_driver *driver, int state)
@@ -115,7 +128,11 @@ static int idle(struct cpuidle_device *device, struct cpuidle_driver *driver, in
 	for (bool first = true; !need_resched() && !programs_wake_stirred() && !control_wake_agent(); first = false) {
 		effort++;
 		if (qdisc_at < min(timer_at, next_tick)) {
+			local_bh_disable();
+			local_irq_enable();
 			run_qdisc();
+			local_bh_enable();
+			local_irq_disable();
 			continue;
 		}
 		/*

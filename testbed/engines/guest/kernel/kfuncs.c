@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0
-/* Short cuts for the data path, which bpf/kernel.h declares. Without this module it takes the kernel's longer ways. */
+/* How the data path's qdisc asks the idle loop to run it. bpf/kernel.h declares these. */
 #include <linux/bpf.h>
 #include <linux/btf.h>
 #include <linux/btf_ids.h>
@@ -19,23 +19,16 @@ __bpf_kfunc void guest_forget_qdisc(void)
 	clock_forget_qdisc();
 }
 
-__bpf_kfunc void guest_orphan(struct __sk_buff *frame)
-{
-	skb_orphan((struct sk_buff *)frame);
-}
-
 __bpf_kfunc_end_defs();
 
 BTF_KFUNCS_START(kfuncs)
 BTF_ID_FLAGS(func, guest_run_qdisc_in)
 BTF_ID_FLAGS(func, guest_forget_qdisc)
-BTF_ID_FLAGS(func, guest_orphan)
 BTF_KFUNCS_END(kfuncs)
 
 static const struct btf_kfunc_id_set set = { .owner = THIS_MODULE, .set = &kfuncs };
 
 int kfuncs_start(void)
 {
-	return register_btf_kfunc_id_set(BPF_PROG_TYPE_STRUCT_OPS, &set) ?:
-	       register_btf_kfunc_id_set(BPF_PROG_TYPE_SCHED_CLS, &set);
+	return register_btf_kfunc_id_set(BPF_PROG_TYPE_STRUCT_OPS, &set);
 }

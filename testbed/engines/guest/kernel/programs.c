@@ -35,6 +35,8 @@ enum {
 	LONGEST_SPIN_NAP_NS = 10000000,
 	/* One that reads the clock is waiting for some time that we do not know, and must not overshoot it by much. */
 	EMPTY_CALLS_PER_NAP = 16,
+	EMPTY_CALLS_IN_LONG_WAIT = 4,
+	LONG_WAIT_NS = 1000000,
 	EMPTY_SHARE_OF_WAIT = 64,
 	SHORTEST_EMPTY_NAP_NS = 250,
 	LONGEST_EMPTY_NAP_NS = 100000,
@@ -155,7 +157,7 @@ static void charge(struct thread *thread)
 	} else if (thread->calls >= CALLS_PER_NAP) {
 		thread->calls = 0;
 		nap(thread, clamp_t(u64, event_time - thread->busy_since, SHORTEST_CALLS_NAP_NS, LONGEST_CALLS_NAP_NS), false);
-	} else if (thread->empty_calls >= EMPTY_CALLS_PER_NAP) {
+	} else if (thread->empty_calls >= (waited < LONG_WAIT_NS ? EMPTY_CALLS_PER_NAP : EMPTY_CALLS_IN_LONG_WAIT)) {
 		thread->empty_calls = thread->calls = 0;
 		nap(thread, clamp_t(u64, waited / EMPTY_SHARE_OF_WAIT, SHORTEST_EMPTY_NAP_NS, LONGEST_EMPTY_NAP_NS), true);
 	}

@@ -5,9 +5,6 @@
 #include "../event_clock.h"
 #include "rxe.h"
 
-bool guest_icrc = true;
-module_param_named(icrc, guest_icrc, bool, 0644);
-
 static enum hrtimer_restart on_alarm(struct hrtimer *alarm)
 {
 	struct exact_timer *timer = container_of(alarm, struct exact_timer, alarm);
@@ -43,19 +40,16 @@ static LIST_HEAD(tasks);
 static void run_tasks(struct tasklet_struct *unused)
 {
 	while (!list_empty(&tasks)) {
-		struct work_struct *task;
+		struct work_struct *task = list_first_entry(&tasks, struct work_struct, entry);
 
-		scoped_guard(irq) {
-			task = list_first_entry(&tasks, struct work_struct, entry);
-			list_del_init(&task->entry);
-		}
+		list_del_init(&task->entry);
 		task->func(task);
 	}
 }
 
 static DECLARE_TASKLET(runner, run_tasks);
 
-/* Called with interrupts off. */
+/* Called in a softirq, or with interrupts off. */
 void guest_queue_task(struct work_struct *task)
 {
 	if (guest_tasks_may_sleep) {

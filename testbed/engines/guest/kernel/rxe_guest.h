@@ -6,6 +6,9 @@
 #include <linux/workqueue.h>
 
 struct ib_device;
+struct net_device;
+struct sk_buff;
+struct sock;
 struct rxe_pkt_info;
 struct rxe_qp;
 struct rxe_send_wqe;
@@ -31,5 +34,17 @@ void guest_notify_host(struct ib_device *device);
 void guest_request_ended(struct rxe_qp *qp, struct rxe_pkt_info *packet);
 void guest_response_ended(struct rxe_qp *qp, struct rxe_send_wqe *request);
 
-/* Whether ICRCs are computed and checked. The agent sets this before the first packet. */
-extern bool guest_icrc;
+/* rxe_shortcuts.c */
+void guest_choose_way(struct sk_buff *frame, struct rxe_pkt_info *packet);
+int guest_send(struct sk_buff *frame);
+void guest_watch_interface(struct net_device *interface);
+int guest_register_kfuncs(void);
+int rxe_udp_encap_recv(struct sock *socket, struct sk_buff *frame);
+
+/*
+ * With one CPU, and no interrupt handler in rxe, a softirq needs no locks. Emulation makes them expensive: each
+ * unlock leaves the translated code. Saved flags are never 0.
+ */
+#undef spin_lock_irqsave
+#define spin_lock_irqsave(lock, flags) ((flags) = in_serving_softirq() ? 0 : _raw_spin_lock_irqsave(spinlock_check(lock)))
+#define spin_unlock_irqrestore(lock, flags) ((flags) ? (spin_unlock_irqrestore)(lock, flags) : (void)0)

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0
+/*
+ * Short cuts between rxe and its NIC, for as long as nothing on the host could notice: no packet socket, netfilter
+ * hook or qdisc. The frames are the same, but they skip the host's IP layer, and their ICRC is left blank until
+ * something could see it. `no_fcs` marks such a frame.
+ */
+#include <linux/bpf.h>
+#include <linux/btf.h>
+#include <linux/btf_ids.h>
+#include <linux/netfilter.h>
+#include <net/ip.h>
+#include <net/sch_generic.h>
+
+#include "rxe.h"
+
+static struct net_device *peer_of(struct net_device *interface)
+{
+	return interface && interface->netdev_ops->ndo_get_peer_dev ? interface->netdev_ops->ndo_get_peer_dev(interface) : NULL;
+}
+
+static bool filters_at(struct net_device *interface, enum nf_inet_hooks hook)
+{
+	return rcu_access_pointer(dev_net(interface)->nf.hooks_ipv4[hook]);
+}
+
+static bool is_tapped(struct net_device *interface)
+{
+	return !list_empty(&interface->ptype_all) || !list_empty(&dev_net(interface)->ptype_all);
+}
+
+static bool watches_sending(struct net_device *interface)
+{
+	return is_tapped(interface) || filters_at(interface, NF_INET_LOCAL_OUT) || filters_at(interface, NF_INET_POST_ROUTING) ||
+	       rcu_access_pointer(interface->nf_hooks_egress) || rcu_access_pointer(interface->tcx_egress) ||
+	       rcu_access_pointer(interface->qdisc)->enqueue;
+}
+
+static bool watches_receiving(struct net_device *interface)
+{
+	return is_tapped(interface) || filters_at(interface, NF_INET_PRE_ROUTING) || filters_at(interface, NF_INET_LOCAL_IN) ||
+	       rcu_access_pointer(interface->nf_hooks_ingress) || rcu_access_pointer(interface->tcx_ingress);
+}
+
+/* Only the interfaces that lead to the fabric have this handler. */
+static rx_handler_result_t receive(struct sk_buff **arrived);
+
+void guest_choose_way(struct sk_buff *frame, struct rxe_pkt_info *packet)
+{
+	struct net_device *interface = frame->dev;
+
+	frame->no_fcs = frame->protocol == htons(ETH_P_IP) && !(packet->mask & RXE_LOOPBACK_MASK) &&
+			rcu_access_pointer(interface->rx_handler) == receive && skb_dst(frame)->dev == interface &&
+			frame->len <= interface->mtu && netif_running(interface) && !watches_sending(interface);
+	if (!frame->no_fcs)
+		rxe_icrc_generate(frame, packet);
+}
+
+/* In place of ip_local_out, the neighbour table and the veth. */
+int guest_send(struct sk_buff *frame)
+{
+	struct net_device *interface = frame->dev, *nic;
+
+	guard(rcu)();
+	local_bh_disable();
+	nic = peer_of(interface);
+	ip_send_check(ip_hdr(frame));
+	eth_header(frame, interface, ETH_P_IP, nic->dev_addr, NULL, frame->len);
+	dev_sw_netstats_tx_add(interface, 1, frame->len);
+	if (!__dev_forward_skb(nic, frame))
+		netif_receive_skb_core(frame);
+	local_bh_enable();
+	return NET_XMIT_SUCCESS;
+}
+
+/* In place of the IP and UDP layers. A frame without an ICRC is still as rxe made it, so it needs no checks. */
+static rx_handler_result_t receive(struct sk_buff **arrived)
+{
+	struct sk_buff *frame = *arrived;
+
+	if (!frame->no_fcs)
+		return RX_HANDLER_PASS;
+	skb_trim(frame, ntohs(ip_hdr(frame)->tot_len));
+	__skb_pull(frame, sizeof(struct iphdr));
+	skb_reset_transport_header(frame);
+	rxe_udp_encap_recv(NULL, frame);
+	return RX_HANDLER_CONSUMED;
+}
+
+__bpf_kfunc_start_defs();
+
+/*
+ * Gives a frame its ICRC, if it has none yet. With the ifindex of a host's veth, which the frame is about to enter,
+ * only if that host could see it.
+ */
+__bpf_kfunc void guest_fill_icrc(struct __sk_buff *context, u32 ifindex)
+{
+	struct sk_buff *frame = (void *)context;
+
+	if (!frame->no_fcs)
+		return;
+	struct net_device *interface = ifindex ? peer_of(dev_get_by_index_rcu(dev_net(frame->dev), ifindex)) : NULL;
+	struct udphdr *udp = (void *)(ip_hdr(frame) + 1);
+	struct rxe_pkt_info packet = { .hdr = (u8 *)(udp + 1), .paylen = ntohs(udp->len) - sizeof(*udp) };
+
+	if (interface && !watches_receiving(interface))
+		return;
+	packet.opcode = bth_opcode(&packet);
+	rxe_icrc_generate(frame, &packet);
+	frame->no_fcs = false;
+}
+
+__bpf_kfunc void guest_orphan(struct __sk_buff *frame)
+{
+	skb_orphan((struct sk_buff *)frame);
+}
+
+__bpf_kfunc_end_defs();
+
+BTF_KFUNCS_START(kfuncs)
+BTF_ID_FLAGS(func, guest_fill_icrc)
+BTF_ID_FLAGS(func, guest_orphan)
+BTF_KFUNCS_END(kfuncs)
+
+int guest_register_kfuncs(void)
+{
+	static const struct btf_kfunc_id_set set = { .owner = THIS_MODULE, .set = &kfuncs };
+
+	return register_btf_kfunc_id_set(BPF_PROG_TYPE_SCHED_CLS, &set);
+}
+
+/* The handler goes when the interface does. */
+void guest_watch_interface(struct net_device *interface)
+{
+	rtnl_lock();
+	struct net_device *nic = peer_of(interface);
+
+	if (nic && !net_eq(dev_net(nic), dev_net(interface)) && rcu_access_pointer(nic->tcx_ingress))
+		netdev_rx_handler_register(interface, receive, NULL);
+	rtnl_unlock();
+}
