@@ -2,7 +2,7 @@
 # that it went as RoCE. Try --set workloads.0.stack=libfabric.
 description: Open MPI all-reduces over UCX on four hosts
 topology: {leaves: 2, spines: 1, hosts_per_leaf: 2}
-# UCX times its set-up by the cycle counter, which stays on the kernel's clock.
+# For the native engine, on which UCX times its set-up by the real cycle counter.
 slowdown: 2048
 setup:
   packages: [openmpi-bin, libopenmpi-dev]

@@ -1,5 +1,5 @@
-# fio on h1 writes 8 MB to h4 and verifies it. The kernel's NFS keeps the kernel's clock, and its queue pairs
-# time out after half a second of it, so the slow-down is small. fio's own rates are in kernel time too.
+# fio on h1 writes 8 MB to h4 and verifies it. On the native engine the kernel's NFS keeps real time, and its
+# queue pairs time out after half a second of that, so the slow-down is small.
 description: fio over NFS/RDMA, as a storage client
 topology: {leaves: 2, spines: 1, hosts_per_leaf: 3}
 slowdown: 2048

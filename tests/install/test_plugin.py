@@ -22,9 +22,8 @@ def test_lossless(fabric):
 def test_mistyped(fabric):
     pass
 
-@pytest.mark.fabric({"topology": {"leaves": 2}, "slowdown": 16})
-def test_overloaded(fabric):
-    fabric.run(flows=[{"from": "h1", "to": "h4", "bytes": "1MB"}])
+def test_not_valid(fabric):
+    fabric.exec("h1", "echo WARNING: something broke >/dev/kmsg")
 """
 
 
@@ -55,7 +54,7 @@ def test_failures_explain_themselves_also_in_junit(tmp_path):
         assert "buffer-overflow: leaf2:h4 dropped" in text
         assert f"The run is in {folder}" in text
     assert "Did you mean 'leaves'?" in cases["test_mistyped"].find("error").text
-    assert "fell behind" in cases["test_overloaded"].find("error").text
+    assert "the kernel warned" in cases["test_not_valid"].find("error").text
 
 
 @pytest.mark.parametrize(("options", "ending"), [([], "1 error"), (["--fabric-skip-missing"], "1 skipped")])

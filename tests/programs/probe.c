@@ -29,7 +29,7 @@ static struct rdma_cm_id *endpoint(const char *host)
 }
 
 /* Takes one message on each connection, and posts its receive that many microseconds late. */
-static int serve(int rounds, int late_us)
+static int serve(int rounds, int late_us, int rnr_timer)
 {
 	struct rdma_cm_id *listener = endpoint(NULL), *id;
 	struct ibv_wc done;
@@ -41,8 +41,8 @@ static int serve(int rounds, int late_us)
 
 		CHECK(!late_us && rdma_post_recv(id, NULL, message, sizeof(message), region));
 		CHECK(rdma_accept(id, NULL));
-		for (double end = now_us() + late_us; now_us() < end;)
-			usleep(10);
+		CHECK(ibv_modify_qp(id->qp, &(struct ibv_qp_attr){ .min_rnr_timer = rnr_timer }, IBV_QP_MIN_RNR_TIMER));
+		usleep(late_us);
 		CHECK(late_us && rdma_post_recv(id, NULL, message, sizeof(message), region));
 		CHECK(rdma_get_recv_comp(id, &done) < 1 || done.status);
 		rdma_disconnect(id);
@@ -52,8 +52,8 @@ static int serve(int rounds, int late_us)
 	return 0;
 }
 
-/* Its queue pairs time out after 1 ms. It waits `pause_us` between connecting and sending, and polls. */
-static int send_to(const char *host, int rounds, int retries, int pause_us)
+/* It waits `pause_us` between connecting and sending, and polls. */
+static int send_to(const char *host, int rounds, int retries, int pause_us, int rnr_retries, char timeout)
 {
 	struct ibv_wc done;
 
@@ -61,8 +61,8 @@ static int send_to(const char *host, int rounds, int retries, int pause_us)
 		struct rdma_cm_id *id = endpoint(host);
 		struct ibv_mr *region = rdma_reg_msgs(id, message, sizeof(message));
 
-		CHECK(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &(char){ 8 }, 1));
-		CHECK(rdma_connect(id, &(struct rdma_conn_param){ .retry_count = retries, .rnr_retry_count = 7 }));
+		CHECK(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, 1));
+		CHECK(rdma_connect(id, &(struct rdma_conn_param){ .retry_count = retries, .rnr_retry_count = rnr_retries }));
 		puts("connected");
 		fflush(stdout);
 		usleep(pause_us);
@@ -92,25 +92,11 @@ static int register_memory(size_t size)
 	return 0;
 }
 
-/* Waits that long twice: asleep, and spinning on the clock. */
-static int wait_twice(int us)
-{
-	double began = now_us();
-
-	usleep(us);
-	double slept = now_us();
-
-	while (now_us() < slept + us)
-		;
-	printf("%.1f %.1f\n", slept - began, now_us() - slept);
-	return 0;
-}
-
 int main(int count, char **words)
 {
 	if (!strcmp(words[1], "serve"))
-		return serve(atoi(words[2]), atoi(words[3]));
+		return serve(atoi(words[2]), atoi(words[3]), atoi(words[4]));
 	if (!strcmp(words[1], "send"))
-		return send_to(words[2], atoi(words[3]), atoi(words[4]), atoi(words[5]));
-	return !strcmp(words[1], "wait") ? wait_twice(atoi(words[2])) : register_memory(atol(words[2]));
+		return send_to(words[2], atoi(words[3]), atoi(words[4]), atoi(words[5]), atoi(words[6]), atoi(words[7]));
+	return register_memory(atol(words[2]));
 }

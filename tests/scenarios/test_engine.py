@@ -21,6 +21,8 @@ from tests.support.scenarios import TESTBED, command, fabric, flow
 
 LOSS = {"port": "leaf1:spine1", "loss": "1%"}
 LOSSY = ["random-loss", "--set", "flows.a.bytes=2MB", "--set", "faults.0.loss=2%", "--set", "expect=[]"]
+# They poll, draw random PSNs and ports, and lose packets beside the flow.
+PROGRAMS = [{"kind": kind, "from": "h2", "to": "h5", "iterations": 20} for kind in ("pingpong", "rping")]
 
 
 def start_long_run(folder, **options):
@@ -31,11 +33,12 @@ def start_long_run(folder, **options):
     return process
 
 
-def test_runs_repeat_exactly_side_by_side_on_a_busy_machine(tmp_path):
-    assert command("run", *LOSSY, "-o", tmp_path / "alone").returncode == 0
+@pytest.mark.parametrize("scenario", [LOSSY, [*LOSSY, "--set", f"workloads={json.dumps(PROGRAMS)}"]])
+def test_runs_repeat_exactly_side_by_side_on_a_busy_machine(tmp_path, scenario):
+    assert command("run", *scenario, "-o", tmp_path / "alone").returncode == 0
     hogs = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
     try:
-        runs = [subprocess.Popen([TESTBED, "run", *LOSSY, "-o", tmp_path / name]) for name in ("first", "second")]
+        runs = [subprocess.Popen([TESTBED, "run", *scenario, "-o", tmp_path / name]) for name in ("first", "second")]
         assert [each.wait(600) for each in runs] == [0, 0]
     finally:
         for hog in hogs:
@@ -58,7 +61,8 @@ def test_a_stored_scenario_gives_the_stored_result(run):
 
 
 def test_a_rebuilt_snapshot_gives_the_same_result(tmp_path, run):
-    first = run("incast-lossy", {f"flows.{name}.bytes": "1MB" for name in "abc"} | {"faults": [LOSS], "expect": []})
+    changes = {f"flows.{name}.bytes": "1MB" for name in "abc"} | {"faults": [LOSS], "workloads": PROGRAMS, "expect": []}
+    first = run("incast-lossy", changes)
     assert first["ports.*.buffer_drops"] and first["ports.*.injected_drops"]
     for kind in ("systems", "programs"):
         (tmp_path / kind).symlink_to(cache_folder() / kind)
@@ -69,55 +73,56 @@ def test_a_rebuilt_snapshot_gives_the_same_result(tmp_path, run):
     assert (tmp_path / "again/series/psn.csv").read_bytes() == (first.folder / "series/psn.csv").read_bytes()
 
 
-@pytest.mark.parametrize(("verb", "slowdown"), [("write", 4096), ("write", 16384), ("read", 16384)])
-def test_a_message_that_the_last_of_several_resends_completes_arrives_on_time(run, verb, slowdown):
+@pytest.mark.parametrize("verb", ["write", "read"])
+def test_a_message_that_the_last_of_several_resends_completes_arrives_on_time(run, verb):
     lost = [{"port": "leaf1:spine1", "drop": {"flow": "a", "psn": psn}} for psn in range(9, 14)]
-    one_message = flow(size=16 * 4096, verb=verb)
-    result = run(fabric(one_message, faults=lost, nic={"recovery": "selective"}, slowdown=slowdown))
+    result = run(fabric(flow(size=16 * 4096, verb=verb), faults=lost, nic={"recovery": "selective"}))
     assert result["hosts.h1.selective_resends"] >= len(lost)
-    assert result["timing.delivery_lateness_us.worst"] < 0.1  # a packet that nobody waits for may be 1 us late
+    assert result["timing.delivery_lateness_us.worst"] <= 0.001  # the kernel's clock counts nanoseconds
 
 
-@pytest.mark.parametrize("slowdown", [4096, 16384])
-def test_a_message_whose_short_last_packet_overtakes_on_another_plane_arrives_on_time(run, slowdown):
+def test_a_message_whose_short_last_packet_overtakes_on_another_plane_arrives_on_time(run):
     one_at_a_time, nic = flow(size=10 * 17000, message=17000, in_flight=1), {"recovery": "selective", "paths": 8}
-    result = run(fabric(one_at_a_time, topology={"planes": 2}, nic=nic, slowdown=slowdown))
+    result = run(fabric(one_at_a_time, topology={"planes": 2}, nic=nic))
     assert result["hosts.h4.reordered_packets"] >= 10
-    assert result["timing.delivery_lateness_us.worst"] < 0.1
+    assert result["timing.delivery_lateness_us.worst"] <= 0.001
 
 
-@pytest.mark.parametrize("nic", [{}, {"recovery": "selective"}])
-def test_lagging_changes_no_result(run, nic):
-    """At 4,096 the fabric has too little patience to lag, and takes every packet by the kernel's clock."""
-    lost = [{"port": "leaf2:h4", "drop": {"flow": "a", "psn": psn}} for psn in (100, 255, 256, 400, 600)]
-    prompt, lagging = (run(fabric(flow(size="3MB"), faults=lost, nic=nic, slowdown=n)) for n in (4096, 16384))
-    assert lagging["timing.rxe_turnaround_us.mean"] < prompt["timing.rxe_turnaround_us.mean"] / 8
-    assert lagging["timing.reactions_missed"] == 0
-    assert lagging["flows.a.fct_us"] == pytest.approx(prompt["flows.a.fct_us"], rel=0.005)
-    assert lagging["flows.a.retransmitted_packets"] == pytest.approx(prompt["flows.a.retransmitted_packets"], abs=5)
-    assert lagging["flows.a.naks"] == prompt["flows.a.naks"]
+@pytest.mark.parametrize("port", ["h1:leaf1", "leaf1:h2"])
+@pytest.mark.parametrize("recovery", ["go-back-n", "selective"])
+def test_a_corrupted_packet_costs_a_round_trip_on_any_link(run, port, recovery):
+    """The next packet draws the NAK, which is back 0.33 + 4.7 us after that left: 16 packets after the corrupted."""
+    corrupt = {"port": port, "corrupt": {"psn": 3}}
+    result = run(fabric(flow(target="h2"), topology={"leaves": 1}, faults=[corrupt], nic={"recovery": recovery}))
+    resent = 16 if recovery == "go-back-n" else 1
+    assert (result["flows.a.status"], result["flows.a.retransmitted_packets"]) == ("ok", resent)
 
 
-@pytest.mark.parametrize(
-    "overloaded",
-    [
-        fabric(slowdown=16),
-        fabric(*(flow(f"h{n}", f"h{n + 3}", "500KB", f"f{n}") for n in (1, 2, 3)), slowdown=128),
-        # Large enough a factor for the fabric to lag, and far too many packets for it.
-        fabric(
-            *(flow(f"h{n}", f"h{(n - 1) // 3 * 3 + n % 3 + 1}", "200KB", f"f{n}", message=256) for n in range(1, 7)),
-            topology={"rate": "800G"},
-            slowdown=8192,
-        ),
-    ],
-)
-def test_an_overloaded_run_is_not_valid(tmp_path, overloaded):
-    (tmp_path / "s.json").write_text(json.dumps(overloaded))
-    done = command("run", tmp_path / "s.json", "-o", tmp_path / "run")
-    result = testbed.Result(tmp_path / "run")
-    assert (done.returncode, result["valid"]) == (1, False)
-    assert "fell behind" in result.data["invalid_because"][0]
-    assert "Raise `slowdown`" in " ".join(done.stdout.split())
+def measured(result):
+    return {key: value for key, value in result.data.items() if key not in ("scenario", "accelerator")}
+
+
+@pytest.mark.parametrize("sections", [{}, {"switch": {"pfc": False, "buffer": "300KB"}}, {"profile": "mrc-like"}])
+def test_watching_changes_no_result(run, sections):
+    """A captured link's frames cross its veth, and are read again at its far end. All others stay in the qdisc."""
+    flows = (flow(host, "h4", "2MB", host) for host in ("h1", "h2", "h5"))
+    scenario = fabric(*flows, faults=[LOSS, {"port": "h2:leaf1", "corrupt": {"psn": 7}}], **sections)
+    unwatched = run(scenario)
+    assert unwatched["ports.*.injected_drops"] and unwatched["ports.*.ecn_marked"]
+    assert measured(run(scenario | {"capture": ["*"]})) == measured(unwatched)
+
+
+def test_flows_give_the_same_result_however_the_cpu_runs(run):
+    """A build step makes the guest count instructions. Otherwise its CPU runs in real time, as under KVM."""
+    collective = {"kind": "all-reduce", "bytes": "600KB"}
+    scenario = fabric(flow(), flow("h2", name="b", verb="read"), workloads=[collective], faults=[LOSS])
+    free, counted = run(scenario), run(scenario | {"setup": {"build": "true"}})
+    assert (free["accelerator"] in ("tcg", "kvm"), counted["accelerator"]) == (True, "tcg-icount")
+    assert measured(free) == measured(counted)
+
+
+def test_the_guest_ignores_slowdown(run):
+    assert measured(run(fabric(slowdown=16))) == measured(run(fabric()))
 
 
 def test_a_long_run_tells_how_long_it_has_left(tmp_path):

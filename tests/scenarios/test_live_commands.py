@@ -76,7 +76,7 @@ def test_a_server_and_a_client_meet_a_fault(new_lab):
     perftest = ["ib_write_bw", "-F", "--report_gbits", "-n", "50"]
     server = lab.background("exec", "h4", "--", *perftest, stdout=subprocess.DEVNULL)
     wait_for(lambda: "18515" in lab("exec", "h4", "--", "ss", "-ltn").stdout)
-    # Its last packet, so that only a timeout of 67 ms can mend the loss: 18 minutes of the guest's clock.
+    # Its last packet, so that only a timeout of 67 ms can mend the loss.
     assert lab("inject", "port=leaf2:h4", "drop.psn=799").returncode == 0
     assert lab("exec", "h1", "--", *perftest, "h4").returncode == server.wait(120) == 0
     assert [fault["hits"] for fault in lab.shown("faults")] == [1]

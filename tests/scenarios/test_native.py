@@ -43,6 +43,15 @@ def test_incast_is_lossless_and_leaves_nothing(host):
     assert host.check(INVENTORY) == before
 
 
+def test_an_overloaded_run_is_not_valid_and_says_what_is_untrue(host):
+    status, printed = host.shell(f"{TESTBED} run one-flow --set flows.a.bytes=1MB --set slowdown=16 -o late")
+    result = json.loads(host.check("cat late/result.json"))
+    assert (status, result["valid"], result["slowdown"]) == (1, False, 16)
+    assert "fell behind" in result["invalid_because"][0]
+    assert "Raise `slowdown`" in " ".join(printed.split())
+    assert result["caveats"] == ["rxe's timers count the kernel's ticks, and may be an eighth late."]
+
+
 def test_a_killed_run_leaves_nothing(host):
     before = host.check(INVENTORY)
     during = host.check(
@@ -75,6 +84,7 @@ def test_a_live_fabric_and_its_kills_leave_others_alone(host):
         """
     )
     assert "BW average" in printed
+    assert "sleeps end after 1.95 ms" in host.check("cat runs/small-*/result.json")
     assert json.loads(host.check("cat faults"))[0]["hits"] == 1
     host.check(f"{TESTBED} up small.yaml && {TESTBED} down && pgrep -x ping && test -e /tmp/strangers-file")
     assert host.check(INVENTORY) == before

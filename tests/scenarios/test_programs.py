@@ -2,30 +2,15 @@
 
 import re
 import signal
-from pathlib import Path
 
 import pytest
 from pytest import approx
 
 import testbed
+from tests.support.probe import PROBE, SETUP, outcome, send, serve
 from tests.support.scenarios import findings
 
-PROBE = Path(__file__).parents[1] / "programs" / "probe.c"
-SETUP = {"files": [str(PROBE)], "build": "gcc -O1 probe.c -o probe -lrdmacm -libverbs"}
 pytestmark = pytest.mark.fabric({"topology": {"leaves": 2}, "setup": SETUP})
-
-
-def serve(fabric, rounds=1, late_us=0):
-    return fabric.start("h4", ["./probe", "serve", rounds, late_us], ready={"rdma_port": 7000})
-
-
-def send(fabric, rounds=1, retries=7, pause_us=0):
-    return fabric.start("h1", ["./probe", "send", "h4", rounds, retries, pause_us], ready={"output": "connected"})
-
-
-def outcome(client):
-    status, took_us = re.search(r"status (\d+) after ([\d.]+)", client.wait(check=False).stdout).groups()
-    return int(status), float(took_us)
 
 
 def test_a_host_has_its_name_its_device_and_its_neighbours_names(fabric):
@@ -54,7 +39,6 @@ def test_arguments_input_and_variables_arrive_as_typed(fabric):
 def test_a_program_measures_fabric_time(fabric):
     serve(fabric)
     assert outcome(send(fabric)) == (0, approx(4 * (2 + (1082 + 86) * 8e-5), rel=0.02))
-    assert list(map(float, fabric.exec("h1", ["./probe", "wait", 100]).stdout.split())) == approx([100, 100], rel=0.07)
 
 
 def test_a_traffic_class_of_0_is_found_on_the_wire(run):
@@ -80,12 +64,12 @@ def test_ping_works_but_rdma_ends_with_status_12(fabric):
 
 @pytest.mark.parametrize(("outage", "retries", "status"), [("2ms", 3, 0), ("8ms", 3, 12), ("12ms", 7, 0)])
 def test_an_outage_against_the_retry_budget(fabric, outage, retries, status):
-    """Each try waits 1.05 ms, and rxe's timers may be an eighth late. 7 retries mean for ever."""
+    """Each try waits 1.05 ms. 7 retries mean for ever."""
     serve(fabric)
     client = send(fabric, retries=retries, pause_us=100)
     fabric.inject(port="leaf2:h4", loss="100%", start="50us", end=outage)
     tries = retries + 1 if status else int(outage[:-2])
-    assert outcome(client) == (status, approx(tries * 1049, rel=0.15))
+    assert outcome(client) == (status, approx(tries * 1048.6 + (0 if status else 8.4), abs=1))
 
 
 @pytest.mark.parametrize("late_us", [0, 500])
@@ -183,7 +167,7 @@ def test_the_limit_ends_commands_and_servers(run):
 
 
 def test_a_stubborn_server_ends_at_the_limit(run):
-    """The limit falls between its SIGTERM, after 20 round trips, and its SIGKILL, 122 us later."""
+    """The limit falls between its SIGTERM, after 20 round trips, and its SIGKILL, 100 ms later."""
     server = {"host": "h1", "run": "trap '' TERM; echo up; sleep inf", "ready": {"output": "up"}}
     result = run({"topology": {"leaves": 2}, "commands": [server], "limit": "250us"})
     assert (result["commands.0.status"], result["commands.0.exit_status"], result["duration_us"]) == (

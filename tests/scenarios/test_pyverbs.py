@@ -41,10 +41,9 @@ def passed(printed):
     return {line.split()[1] for line in printed.splitlines() if line.startswith("passed ")}
 
 
-# Its traffic stays on the host, and one test polls through five seconds of fabric time.
-@pytest.mark.fabric({"topology": {"leaves": 2}, "slowdown": 256, "setup": {"packages": PACKAGES}})
+@pytest.mark.fabric({"topology": {"leaves": 2}, "setup": {"packages": PACKAGES}})
 def test_the_same_tests_pass(fabric, tmp_path):
-    on_host = fabric.exec("h1", SUITE, timeout="900s", deadline="30s").stdout
+    on_host = fabric.exec("h1", SUITE, timeout="900s").stdout
     with debian_machine(tmp_path / "console.log", packages=PACKAGES) as machine:
         on_bare = machine.check(BARE + SUITE)
     print(f"{len(passed(on_bare))} pass on bare rxe, and {len(passed(on_host))} on a host")

@@ -129,8 +129,6 @@ def test_128_hosts_with_rdma_cm(run):
         {"kind": "permutation", "bytes": "40KB"},
         {"kind": "rping", "from": "h1", "to": "h128", "iterations": 3},
     ]
-    result = run(
-        {"topology": {"leaves": 8, "spines": 8, "hosts_per_leaf": 16}, "slowdown": 65536, "workloads": workloads}
-    )
+    result = run({"topology": {"leaves": 8, "spines": 8, "hosts_per_leaf": 16}, "workloads": workloads})
     assert (result.problems, result["workloads.rping.pings"]) == ([], 3)
     assert min(host["rcvd_bytes"] for host in result.data["hosts"].values()) > 40_000

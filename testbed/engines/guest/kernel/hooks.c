@@ -6,7 +6,6 @@
 #include "event_clock.h"
 
 static void *(*look_up)(const char *name);
-static void *just_return;
 
 /* Returns NULL, and logs the name, if this kernel has no such symbol. */
 void *kernel_symbol(const char *name)
@@ -27,8 +26,7 @@ int hooks_start(void)
 		return error;
 	look_up = (void *)probe.addr;
 	unregister_kprobe(&probe);
-	just_return = kernel_symbol("__x86_return_thunk");
-	return just_return ? 0 : -ENOENT;
+	return 0;
 }
 
 int hook_tracepoint(const char *name, void *handler)
@@ -39,6 +37,10 @@ int hook_tracepoint(const char *name, void *handler)
 	snprintf(symbol, sizeof(symbol), "__tracepoint_%s", name);
 	point = kernel_symbol(symbol);
 	return point ? tracepoint_probe_register(point, handler, NULL) : -ENOENT;
+}
+
+static notrace void just_return(void)
+{
 }
 
 /* For the handler of a kprobe at a function's entry: skips the function, which then returns `value`. */
