@@ -3,7 +3,7 @@ BIN := .venv/bin
 WITH_VENV := PATH="$$PWD/$(BIN):$$PATH"
 
 .PHONY: setup demo test lint lint-provisioning bench fidelity soak packages test-packages
-.PHONY: boxes prove-course prove-ssh prove-vagrant
+.PHONY: boxes prove-course prove-kvm prove-rebuild prove-ssh prove-vagrant
 
 setup: .venv/installed
 	$(BIN)/testbed setup
@@ -43,6 +43,9 @@ boxes/plain/libvirt.box:
 
 prove-course: setup test-packages
 	$(BIN)/pytest tests/labs/thorough.py
+
+prove-kvm prove-rebuild: setup
+	$(BIN)/python -m benchmarks.sameness $(@:prove-%=%)
 
 prove-ssh: setup boxes/plain/libvirt.box
 	$(WITH_VENV) sh scripts/proof/ssh.sh $(ONLY)

@@ -2,10 +2,15 @@
 
 import sys
 
-from benchmarks import engine, programs, reports, scale, sweeps
+from benchmarks import engine, programs, release, reports, scale, sweeps
 from benchmarks.measuring import Benchmark
 
 BENCHMARKS: list[Benchmark] = [
+    release.release_one_flow,
+    release.release_incast,
+    release.release_permutation,
+    release.release_demo,
+    release.release_memory,
     engine.against_veths,
     engine.against_netem,
     engine.repeat_overhead,
@@ -19,6 +24,7 @@ BENCHMARKS: list[Benchmark] = [
     scale.long_run_memory,
     programs.further_test,
     programs.polling,
+    programs.idle_hour,
     programs.many_flows,
     sweeps.two_cores,
     reports.report_time,

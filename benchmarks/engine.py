@@ -9,12 +9,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measuring import Figure, medians, one_flow, record_of, timed, traffic_s
+from benchmarks.measuring import Figure, medians, one_flow, timed, traffic_s
 from testbed.engines.guest import image, qemu
 from testbed.engines.guest.hardware import Accelerator, Hardware
 from tests.support.machine import debian_machine
 
 PACKETS = 16_384
+_NETEM_SLOWDOWN = 32_768  # netem has no event clock, so its 100G and 1 us must be scaled to what the CPU can do
 _START_UP = 1280  # perftest takes no fewer than five messages
 
 
@@ -28,8 +29,7 @@ def cold_boot_s() -> float:
 @functools.cache
 def _four_hops_s() -> list[float]:
     """Ours, unshaped and netem. From each, the time of a short transfer is subtracted, which is its start-up."""
-    slowdown = record_of(one_flow(PACKETS))["slowdown"]
-    shaping = {"bw": 100_000 / slowdown, "delay": f"{slowdown}us", "max_queue_size": 1000}
+    shaping = {"bw": 100_000 / _NETEM_SLOWDOWN, "delay": f"{_NETEM_SLOWDOWN}us", "max_queue_size": 1000}
     with tempfile.NamedTemporaryFile() as console, debian_machine(Path(console.name)) as machine:
         machine.python("from benchmarks.in_guest import FourHops")
         machine.python(f"paths = FourHops('plain'), FourHops('shaped', **{shaping})")

@@ -30,9 +30,9 @@ def timed(action: Callable[[], object]) -> float:
     return time.monotonic() - began
 
 
-def medians(*measurements: Callable[[], float]) -> list[float]:
+def medians(*measurements: Callable[[], float], rounds: int = ROUNDS) -> list[float]:
     """They take turns, so that a change in the machine's load hits all alike."""
-    taken = [[measure() for measure in measurements] for _ in range(ROUNDS)]
+    taken = [[measure() for measure in measurements] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*taken, strict=True)]
 
 

@@ -1,4 +1,4 @@
-"""The cost of a test, of a program that polls, and of many flows."""
+"""The cost of a test, of a program that polls or sleeps, and of many flows."""
 
 import re
 import subprocess
@@ -39,6 +39,17 @@ def polling() -> Figure:
         lambda: traffic_s(one_flow(PACKETS)), lambda: traffic_s({"topology": {"leaves": 2}, "workloads": [perftest]})
     )
     return Figure(theirs / ours, 2, f"ib_write_bw with its start-up {theirs:.1f} s; our program {ours:.1f} s")
+
+
+def idle_hour() -> Figure:
+    """In seconds, not as a ratio."""
+
+    def sleeping_s(seconds: int) -> float:
+        command = {"host": "h1", "run": ["sleep", seconds], "deadline": "4000s"}
+        return traffic_s({"topology": {"leaves": 2}, "commands": [command]})
+
+    (hour,) = medians(lambda: sleeping_s(3600))
+    return Figure(hour, 2, "seconds for `sleep 3600` on a host, with its start")
 
 
 def many_flows() -> Figure:

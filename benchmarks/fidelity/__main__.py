@@ -11,9 +11,7 @@ from benchmarks.fidelity import page, running
 
 
 def main(folder: Path) -> int:
-    usual = running.in_guest(folder / "guest")
-    other = running.in_guest(folder / "other-factor", usual)
-    misses = page.write({"Guest": usual, "Another factor": other, "Native": running.natively(folder / "native")})
+    misses = page.write({"Guest": running.in_guest(folder / "guest"), "Native": running.natively(folder / "native")})
     print(f"Wrote {page.PAGE}. The runs are in {folder}", *misses, sep="\n")
     return 1 if misses else 0
 

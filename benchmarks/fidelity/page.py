@@ -73,4 +73,4 @@ def _conditions(column: Column) -> str:
     runs = [run.data for runs in column.values() for run in runs]
     factors, versions = sorted({run["slowdown"] for run in runs}), runs[0]["versions"]
     slowed = " to ".join(f"{factor:,}" for factor in dict.fromkeys((factors[0], factors[-1])))
-    return f"{len(runs)} runs, slowed {slowed} times, on Linux {versions['linux']}."
+    return f"{len(runs)} runs{f', slowed {slowed} times,' if factors[-1] > 1 else ''} on Linux {versions['linux']}."

@@ -15,17 +15,14 @@ from tests.support.machine import Machine, debian_machine
 
 Column = dict[str, list[Result]]  # by the names of the cases
 _NATIVE_DEADLINE_S, _NATIVE_TRIES = 3600, 4
-_LARGEST_FACTOR = 1 << 20
 
 
-def in_guest(folder: Path, usual: Column | None = None) -> Column:
-    """At the factor that the kit chooses, or at another than in `usual`."""
+def in_guest(folder: Path) -> Column:
     column: Column = {}
     for case in CASES:
-        changes = {"slowdown": _another_factor(usual[case.name][0]["slowdown"])} if usual else {}
         for seed in case.seeds:
             if not (target := _target(folder, case, seed)).joinpath("result.json").exists():
-                testbed.run(testbed.load(case.scenario | changes, seed=seed), target, engine="guest", overwrite=True)
+                testbed.run(testbed.load(case.scenario, seed=seed), target, engine="guest", overwrite=True)
             column.setdefault(case.name, []).append(Result(target))
     return column
 
@@ -57,10 +54,6 @@ def _run_until_valid(machine: Machine, scenario: dict[str, Any], target: Path) -
         machine.check("python3 -m testbed run case.json -o run --force; test $? -le 1")
         with tarfile.open(fileobj=io.BytesIO(base64.b64decode(machine.check("tar -cC run . | base64")))) as packed:
             packed.extractall(target, filter="data")
-
-
-def _another_factor(factor: int) -> int:
-    return factor * 4 if factor * 4 <= _LARGEST_FACTOR else factor // 4
 
 
 def _target(folder: Path, case: Case, seed: int) -> Path:

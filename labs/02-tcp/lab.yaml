@@ -23,8 +23,8 @@ questions:
     unit: MB
     answer: {min: 0, max: 0.2}
     hint: It is in runs/rdma/output, in bytes.
-  - name: kernel_time
-    ask: Against TCP's, the kernel's CPU time under soft-RoCE was
+  - name: kernel_packets
+    ask: Against TCP's, the packets that the sender's kernel handled under soft-RoCE were
     choices: [under a fifth, of the same order, over five times]
     answer: of the same order
     hint: Compare the two senders' lines.

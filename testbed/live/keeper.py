@@ -110,7 +110,10 @@ class Keeper:
 
     def _let_time_pass(self) -> None:
         try:
-            self._advance() if self._attending else self._session.catch_up()
+            if self._attending:
+                self._advance()
+            else:
+                self._session.catch_up()
         except TestbedError as error:
             for fd in list(self._attending):
                 del self._attending[fd]

@@ -9,7 +9,7 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 SEC("tc")
 int edit(struct __sk_buff *skb)
 {
-	edit_frame(skb, skb->cb[0]);
+	edit_frame(skb, skb->cb[0], skb->cb[1]);
 	return 0;
 }
 

@@ -15,7 +15,7 @@ from tests.support.icrc import icrc_of
 from tests.support.machine import debian_machine
 
 pytestmark = pytest.mark.xdist_group("bpf")
-ECT, CE, ACK_REQUEST, TTL = 1, 2, 4, 8
+ECT, CE, ACK_REQUEST = 1, 2, 4
 START, ADVANCE, NOTIFIED, SENT = range(4)
 ETHER = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
 
@@ -56,12 +56,12 @@ def roce(size=100, tos=104, ttl=64, ackreq=0, **more):
 
 
 @pytest.mark.parametrize(
-    ("edits", "changed"),
-    [(ECT, {"tos": 106}), (CE, {"tos": 107}), (TTL, {"ttl": 63}), (ACK_REQUEST | TTL, {"ackreq": 1, "ttl": 63})],
+    ("edits", "hops", "changed"),
+    [(ECT, 0, {"tos": 106}), (CE, 0, {"tos": 107}), (0, 1, {"ttl": 63}), (ACK_REQUEST, 3, {"ackreq": 1, "ttl": 61})],
 )
-def test_edits_leave_both_checksums_right(kernel, edits, changed):
+def test_edits_leave_both_checksums_right(kernel, edits, hops, changed):
     cases = [{"size": size, "id": number} for size in (4, 256, 1024, 3000) for number in (0, 9863, 0xFFFF)]
-    _, edited = kernel.run("edit", [(roce(**case), edits) for case in cases])
+    _, edited = kernel.run("edit", [(roce(**case), edits, hops) for case in cases])
     assert edited == [bytes(roce(**case, **changed)) for case in cases]
 
 

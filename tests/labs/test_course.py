@@ -32,7 +32,7 @@ def most(run, section, counter):
     return max(rows, key=lambda name: rows[name][counter])
 
 
-def kernel_time():
+def kernel_packets():
     ratio = printed("rdma/output/1-sender.stdout", "kernel") / printed("tcp/output/1-sender.stdout", "kernel")
     return "under a fifth" if ratio < 0.2 else "over five times" if ratio > 5 else "of the same order"
 
@@ -49,7 +49,7 @@ READ_OFF = {
     "02-tcp": lambda: {
         "tcp_read": printed("tcp/output/0-receiver.stdout", "rchar") / 1e6,
         "rdma_read": printed("rdma/output/0-receiver.stdout", "rchar") / 1e6,
-        "kernel_time": kernel_time(),
+        "kernel_packets": kernel_packets(),
         "doubled": at("eight", "flows.copy.goodput_gbps") / at("four", "flows.copy.goodput_gbps"),
     },
     "03-loss": lambda: {

@@ -43,9 +43,15 @@ class Machine:
         return printed
 
 
-@contextmanager
 def debian_machine(console, real_time_cpus=0, packages=()):
+    """With a stock kernel: on the wall clock if it has `real_time_cpus`, and otherwise counting instructions."""
     built = image.ensure(print, packages)
+    accelerator = Accelerator.EMULATION if real_time_cpus else Accelerator.COUNTING
+    return machine_on(Hardware(built.system, accelerator, 1024, real_time_cpus or 1, built.layer), built, console)
+
+
+@contextmanager
+def machine_on(hardware, built, console):
     wanted = ("testbed", "bpf", "topologies", "playbooks", "labs", "tests/bpf", "benchmarks")
     paths = [path for folder in wanted for path in (CHECKOUT / folder).rglob("*") if "__pycache__" not in path.parts]
     files = {f"checkout/{path.relative_to(CHECKOUT)}": path for path in paths if path.is_file()}
@@ -53,19 +59,12 @@ def debian_machine(console, real_time_cpus=0, packages=()):
     files["testbed/engines/guest/inside.py"] = Path(__file__).with_name("command_server.py")
     for package in ("testbed", "testbed/engines", "testbed/engines/guest"):
         files[f"{package}/__init__.py"] = Path(__file__).with_name("__init__.py")
-    hardware = Hardware(
-        built.system,
-        Accelerator.EMULATION if real_time_cpus else Accelerator.COUNTING,
-        1024,
-        real_time_cpus or 1,
-        built.layer,
-    )
     guest = snapshots.restore(hardware, [], console, print)
     try:
         guest.send(archive(files))
         assert not list(guest.replies())
         machine = Machine(guest)
-        if real_time_cpus:
+        if hardware.cpus > 1:
             machine.check("python3", _TAKE_THE_IMAGES_PROGRAMS)
         yield machine
     finally:

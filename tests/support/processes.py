@@ -16,7 +16,7 @@ def wait_for(condition, seconds=300):
 def qemu_of(pid):
     with suppress(FileNotFoundError):
         for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-            if b"-icount" in Path(f"/proc/{child}/cmdline").read_bytes():
+            if b"-nodefaults" in Path(f"/proc/{child}/cmdline").read_bytes():
                 return int(child)
     return None
 

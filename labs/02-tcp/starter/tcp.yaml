@@ -5,12 +5,11 @@ commands:
     host: h4
     env: {PROGRAM: iperf3 --server --one-off}
     ready: {port: 5201}
-    # Runs $PROGRAM. Then prints the CPU time of the whole kernel meanwhile, and the program's reads and writes.
+    # Runs $PROGRAM. Then prints how many packets this host's kernel handled, and the program's reads and writes.
     run: &measured |
-      busy() { read -r _ _ _ system _ _ irq softirq _ </proc/stat; echo $(((system + irq + softirq) * 10)); }
-      before=$(busy)
       $PROGRAM >/dev/null || exit
-      echo "machine in the kernel: $(($(busy) - before)) ms"
+      cd /sys/class/net/eth0/statistics
+      echo "packets through the kernel: $(($(cat rx_packets) + $(cat tx_packets)))"
       head -4 /proc/$$/io
   - name: sender
     host: h1

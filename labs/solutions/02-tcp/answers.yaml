@@ -2,7 +2,7 @@ lab: 02-tcp
 predictions: Any honest attempt.
 tcp_read: 4.3
 rdma_read: 0.04
-kernel_time: of the same order
+kernel_packets: of the same order
 doubled: 2
 explain: |
   Measured: the payload passes through no system call, and the receiving program does nothing for it. Not measured:

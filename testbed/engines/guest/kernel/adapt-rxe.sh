@@ -36,8 +36,9 @@ change 's/^\s*case COMPST_COMP_ACK:/& guest_response_ended(qp, wqe);/' rxe_comp.
 
 # Short cuts past the network stack, and no ICRC until something can see it
 change 's/^\s*rxe_icrc_generate\(skb, pkt\);/\tguest_choose_way(skb, pkt);/' rxe_net.c
+change 's/skb = alloc_skb\(/skb = guest_alloc_frame(/' rxe_net.c
 change 's/err = ip_local_out\(/err = skb->no_fcs ? guest_send(skb) : ip_local_out(/' rxe_net.c
 change 's/err = rxe_icrc_check\(/err = skb->no_fcs ? 0 : rxe_icrc_check(/' rxe_recv.c
 change 's/^static (int rxe_udp_encap_recv\()/\1/' rxe_net.c
 change 's/^\s*err = rxe_add\(rxe, .*/& guest_watch_interface(ndev);/' rxe_net.c
-change 's/err = rxe_alloc_wq\(\)/err = guest_register_kfuncs() ?: rxe_alloc_wq()/' rxe.c
+change 's/err = rxe_alloc_wq\(\)/err = guest_start() ?: rxe_alloc_wq()/' rxe.c

@@ -158,8 +158,10 @@ static void charge(struct thread *thread)
 		thread->calls = 0;
 		nap(thread, clamp_t(u64, event_time - thread->busy_since, SHORTEST_CALLS_NAP_NS, LONGEST_CALLS_NAP_NS), false);
 	} else if (thread->empty_calls >= (waited < LONG_WAIT_NS ? EMPTY_CALLS_PER_NAP : EMPTY_CALLS_IN_LONG_WAIT)) {
-		thread->empty_calls = thread->calls = 0;
+		thread->empty_calls = 0;
 		nap(thread, clamp_t(u64, waited / EMPTY_SHARE_OF_WAIT, SHORTEST_EMPTY_NAP_NS, LONGEST_EMPTY_NAP_NS), true);
+		if (event_time != thread->ran_at) /* the calls so far are paid for */
+			thread->calls = 0;
 	}
 }
 
@@ -182,6 +184,7 @@ static void on_return(struct callback_head *work)
 	effort++;
 	thread->host = current->nsproxy->net_ns;
 	if (event_time != thread->ran_at) { /* it has slept of its own accord */
+		thread->ran_at = event_time;
 		begin_wait(thread);
 		begin_busy(thread);
 	}
@@ -203,7 +206,8 @@ void programs_timer_fired(void)
 {
 	if (!running)
 		return;
-	running->ran_out |= user_mode(get_irq_regs());
+	/* io_uring's polling threads spin for their program without ever leaving the kernel. */
+	running->ran_out |= user_mode(get_irq_regs()) || current->flags & PF_IO_WORKER;
 	await_return(running);
 }
 

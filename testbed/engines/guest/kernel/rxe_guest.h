@@ -35,10 +35,11 @@ void guest_request_ended(struct rxe_qp *qp, struct rxe_pkt_info *packet);
 void guest_response_ended(struct rxe_qp *qp, struct rxe_send_wqe *request);
 
 /* rxe_shortcuts.c */
+int guest_start(void);
+struct sk_buff *guest_alloc_frame(unsigned int size, gfp_t flags);
 void guest_choose_way(struct sk_buff *frame, struct rxe_pkt_info *packet);
 int guest_send(struct sk_buff *frame);
 void guest_watch_interface(struct net_device *interface);
-int guest_register_kfuncs(void);
 int rxe_udp_encap_recv(struct sock *socket, struct sk_buff *frame);
 
 /*

@@ -13,6 +13,22 @@
 
 #include "rxe.h"
 
+enum { FULL_FRAME_BYTES = 4608 };
+static struct kmem_cache *full_frames;
+
+/* The kernel would round a frame with 4096 bytes of payload up to 8 KB, and a large fabric holds thousands. */
+struct sk_buff *guest_alloc_frame(unsigned int size, gfp_t flags)
+{
+	if (SKB_HEAD_ALIGN(size) <= PAGE_SIZE || SKB_HEAD_ALIGN(size) > FULL_FRAME_BYTES)
+		return alloc_skb(size, flags);
+	void *bytes = kmem_cache_alloc(full_frames, flags);
+	struct sk_buff *frame = bytes ? slab_build_skb(bytes) : NULL;
+
+	if (!frame)
+		kfree(bytes);
+	return frame;
+}
+
 static struct net_device *peer_of(struct net_device *interface)
 {
 	return interface && interface->netdev_ops->ndo_get_peer_dev ? interface->netdev_ops->ndo_get_peer_dev(interface) : NULL;
@@ -121,10 +137,12 @@ BTF_ID_FLAGS(func, guest_fill_icrc)
 BTF_ID_FLAGS(func, guest_orphan)
 BTF_KFUNCS_END(kfuncs)
 
-int guest_register_kfuncs(void)
+int guest_start(void)
 {
 	static const struct btf_kfunc_id_set set = { .owner = THIS_MODULE, .set = &kfuncs };
 
+	if (!(full_frames = kmem_cache_create("rxe_full_frame", FULL_FRAME_BYTES, SMP_CACHE_BYTES, 0, NULL)))
+		return -ENOMEM;
 	return register_btf_kfunc_id_set(BPF_PROG_TYPE_SCHED_CLS, &set);
 }
 
