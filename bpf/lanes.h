@@ -120,6 +120,10 @@ STEP int lane_rewind(u32 number)
 	struct lane *lane = LANE(number);
 	struct node *host = NODE(lane->key.from);
 
+	/* A resend after an RNR NAK has waited for another timer. Silence counts from here. */
+	if (lane->told_to_wait)
+		lane->heard_at = engine.now;
+	lane->told_to_wait = false;
 	if (!lane->key.responses && engine.now - lane->heard_at > host->nic.timeout / 2) {
 		lane->count.timeouts++;
 		host->count.local_ack_timeout_err++;

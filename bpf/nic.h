@@ -137,6 +137,7 @@ INLINE void nic_note_response(struct lane *requests, struct packet *packet)
 
 	requests->heard_at = engine.now;
 	requests->acked_psn = packet->psn - refuses; /* a NAK names the first PSN that is missing */
+	requests->told_to_wait = refuses && (packet->syndrome & SYNDROME_KIND) == SYNDROME_RNR_NAK;
 	requests->count.naks += refuses && packet->syndrome == SYNDROME_SEQUENCE_NAK;
 }
 

@@ -236,6 +236,7 @@ struct lane {
 	u32 next;
 	u16 port, request_lane, lost_at; /* the last link to lose one of its packets */
 	u8 priority, dscp, scheduled, ask_next, has_data;
+	u8 told_to_wait; /* the last response was an RNR NAK */
 	u32 first_psn, queued_psn, highest_psn, acked_psn, since_asked;
 	u64 sent_at, sent_wire_bytes, asked_at, heard_at, last_sample, last_psn_at;
 	u32 peer_qpn, last_psn;

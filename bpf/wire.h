@@ -42,7 +42,7 @@ enum opcode {
 	NIC_PROBE = 0xc1,
 };
 enum { BTH_BECN = 0x40000000, BTH_ACK_REQUEST = 0x80000000 };
-enum { SYNDROME_SEQUENCE_NAK = 0x60 };
+enum { SYNDROME_RNR_NAK = 0x20, SYNDROME_SEQUENCE_NAK = 0x60, SYNDROME_KIND = 0x60 };
 
 struct ethernet {
 	u16 to[3], from[3];

@@ -28,8 +28,9 @@ static struct rdma_cm_id *endpoint(const char *host)
 	return id;
 }
 
-/* Takes one message on each connection, and posts its receive that many microseconds late. */
-static int serve(int rounds, int late_us, int rnr_timer)
+/* Takes one message on each connection, and posts its receive that many microseconds late. With rdma_cm, the
+ * receiver says how often the sender may retry after an RNR NAK. */
+static int serve(int rounds, int late_us, int rnr_timer, int rnr_retries)
 {
 	struct rdma_cm_id *listener = endpoint(NULL), *id;
 	struct ibv_wc done;
@@ -40,7 +41,7 @@ static int serve(int rounds, int late_us, int rnr_timer)
 		struct ibv_mr *region = rdma_reg_msgs(id, message, sizeof(message));
 
 		CHECK(!late_us && rdma_post_recv(id, NULL, message, sizeof(message), region));
-		CHECK(rdma_accept(id, NULL));
+		CHECK(rdma_accept(id, &(struct rdma_conn_param){ .rnr_retry_count = rnr_retries }));
 		CHECK(ibv_modify_qp(id->qp, &(struct ibv_qp_attr){ .min_rnr_timer = rnr_timer }, IBV_QP_MIN_RNR_TIMER));
 		usleep(late_us);
 		CHECK(late_us && rdma_post_recv(id, NULL, message, sizeof(message), region));
@@ -53,7 +54,7 @@ static int serve(int rounds, int late_us, int rnr_timer)
 }
 
 /* It waits `pause_us` between connecting and sending, and polls. */
-static int send_to(const char *host, int rounds, int retries, int pause_us, int rnr_retries, char timeout)
+static int send_to(const char *host, int rounds, int retries, int pause_us, char timeout)
 {
 	struct ibv_wc done;
 
@@ -62,7 +63,7 @@ static int send_to(const char *host, int rounds, int retries, int pause_us, int 
 		struct ibv_mr *region = rdma_reg_msgs(id, message, sizeof(message));
 
 		CHECK(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, 1));
-		CHECK(rdma_connect(id, &(struct rdma_conn_param){ .retry_count = retries, .rnr_retry_count = rnr_retries }));
+		CHECK(rdma_connect(id, &(struct rdma_conn_param){ .retry_count = retries, .rnr_retry_count = 7 }));
 		puts("connected");
 		fflush(stdout);
 		usleep(pause_us);
@@ -95,8 +96,8 @@ static int register_memory(size_t size)
 int main(int count, char **words)
 {
 	if (!strcmp(words[1], "serve"))
-		return serve(atoi(words[2]), atoi(words[3]), atoi(words[4]));
+		return serve(atoi(words[2]), atoi(words[3]), atoi(words[4]), atoi(words[5]));
 	if (!strcmp(words[1], "send"))
-		return send_to(words[2], atoi(words[3]), atoi(words[4]), atoi(words[5]), atoi(words[6]), atoi(words[7]));
+		return send_to(words[2], atoi(words[3]), atoi(words[4]), atoi(words[5]), atoi(words[6]));
 	return register_memory(atol(words[2]));
 }

@@ -40,7 +40,7 @@ static void *set_flag_later(void *us)
 }
 
 /* Two instructions a round. */
-static void *compute(void *instructions)
+__attribute__((noinline, aligned(64))) static void *compute(void *instructions)
 {
 	asm volatile("1: sub $2, %0; jg 1b" : "+r"(instructions));
 	return NULL;
@@ -98,6 +98,12 @@ int main(int count, char **words)
 		setitimer(ITIMER_REAL, &timer, NULL);
 		while (!flag)
 			getppid();
+	} else if (IS("compute-after-spin")) {
+		pthread_create(threads, NULL, set_flag_later, (void *)1000);
+		while (!flag)
+			;
+		began = clock_us(CLOCK_MONOTONIC);
+		compute((void *)amount);
 	} else if (IS("compute")) {
 		for (int i = 0; i < atoi(words[3]); i++)
 			pthread_create(&threads[i], NULL, compute, (void *)amount);

@@ -55,6 +55,7 @@ def test_short_waits_are_right_too(fabric):
 def test_computation_takes_the_stated_time_however_many_compute(fabric):
     """Four million instructions are free. Each further one takes a nanosecond."""
     assert float(fabric.exec("h1", ["./a.out", "compute", 3_000_000, 1]).stdout) == 0
+    assert float(fabric.exec("h1", ["./a.out", "compute-after-spin", 3_000_000]).stdout) == 0
     alone = float(fabric.exec("h1", ["./a.out", "compute", 54_000_000, 1]).stdout)
     assert alone == on_time(50_000)
     crowd = [{"host": f"h{n}", "run": ["./a.out", "compute", 54_000_000, 2]} for n in (1, 2, 3)]
@@ -87,8 +88,9 @@ def test_an_idle_hour_passes_without_events_in_the_fabric(run):
     ],
 )
 def test_the_rnr_timer_against_a_receiver_that_posts_1_ms_late(fabric, rnr_timer, rnr_retries, status, took_us):
-    serve(fabric, late_us=1000, rnr_timer=rnr_timer)
-    assert outcome(send(fabric, pause_us=50, rnr_retries=rnr_retries)) == (status, approx(took_us, abs=1))
+    serve(fabric, late_us=1000, rnr_timer=rnr_timer, rnr_retries=rnr_retries)
+    assert outcome(send(fabric, pause_us=50)) == (status, approx(took_us, abs=1))
+    assert fabric.counters()["hosts.h1.local_ack_timeout_err"] == 0
 
 
 @pytest.mark.fabric(WITH_PROBE)
@@ -129,7 +131,7 @@ def test_rdma_cm_and_tcp_retry_in_fabric_time(run):
 
 def test_ib_write_bw_sends_for_its_duration(run):
     perftest = {"kind": "perftest", "test": "ib_write_bw", "from": "h1", "to": "h4", "size": 4096}
-    options = ["-D", 5, "--tx-depth=4", "--cq-mod=1"]
+    options = ["-D", 5, "--tx-depth=8", "--cq-mod=1"]
     result = run({"topology": {"leaves": 2, "rate": "10M"}, "workloads": [perftest | {"options": options}]})
     sent = series(result, "psn")
     assert sent[-1]["time_us"] - sent[0]["time_us"] == on_time(5e6)
@@ -141,11 +143,11 @@ def test_spinning_on_memory_agrees_with_polling_a_queue(run):
     workloads = [{"name": test, "kind": "perftest", "test": test, "from": a, "to": b} for test, (a, b) in tests.items()]
     result = run({"topology": {"leaves": 2}, "workloads": workloads})
     one_way_us = 4 * (1 + 102 * 8e-5)
-    assert (
-        result["workloads.*.latency_us"] == result["workloads.*.latency_p99_us"] == approx([one_way_us] * 2, abs=0.02)
-    )
+    printed = [result[f"workloads.{test}.{key}"] for test in tests for key in ("latency_us", "latency_p99_us")]
+    assert printed == approx([one_way_us] * 4, abs=0.02)
 
 
+@pytest.mark.xdist_group("tools")
 @pytest.mark.fabric(WITH_TOOLS)
 def test_fio_and_a_go_program(fabric):
     fio = "fio --name=paced --ioengine=null --size=1G --bs=4k --rate_iops=1000 --time_based --runtime=200ms"
@@ -157,6 +159,7 @@ def test_fio_and_a_go_program(fabric):
     assert by_go_us in (on_time(300_000), on_time(400_000))  # its last request and its end fall due together
 
 
+@pytest.mark.xdist_group("tools")
 @pytest.mark.fabric(WITH_TOOLS)
 def test_a_host_that_watches_sees_every_frame_whole(fabric):
     """Unwatched hosts take short cuts past their IP layer, and leave the ICRC out."""

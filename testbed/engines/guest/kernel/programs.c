@@ -9,6 +9,7 @@
  *
  * QEMU counts instructions, so the APIC's timer counts them too, one to a nanosecond.
  */
+#include <linux/hash.h>
 #include <linux/hashtable.h>
 #include <linux/hrtimer.h>
 #include <linux/jhash.h>
@@ -18,17 +19,16 @@
 #include <linux/task_work.h>
 #include <linux/uaccess.h>
 #include <asm/apic.h>
-#include <asm/irq_regs.h>
 #include <asm/unistd.h>
 
 #include "event_clock.h"
 
 enum {
-	/* Instructions without a system call. A thread that has once run out of them gets the smaller number. */
+	/* A turn is the instructions that a thread may run without sleeping, a page fault or a useful system call. */
 	FREE_INSTRUCTIONS = 4000000,
-	SHORTEST_TURN = 25000,
+	SHORTEST_TURN = 25000, /* a thread that has polled is looked at this often */
 	LONGEST_TURN = 1000000,
-	TURN_SHARE_OF_WAIT = 16,
+	TURN_SHARE_OF_WAIT = 64,
 	INSTRUCTIONS_PER_EFFORT = 16384,
 	/* A thread that is shown to go round in circles naps for longer than its instructions take. */
 	SPIN_SHARE_OF_WAIT = 8,
@@ -47,7 +47,7 @@ enum {
 	MOST_RELAYS = 2,
 };
 
-enum { SAMPLES = 256, REPEATS_OF_A_SPIN = 4, WEIGHT_OF_A_CHANGE = 16, RED_ZONE = 128 };
+enum { PLACES = 4096, PLACE_BYTES = 64, SAMPLES = 256, REPEATS_OF_A_SPIN = 4, WEIGHT_OF_A_CHANGE = 16, RED_ZONE = 128 };
 
 struct thread {
 	struct task_struct *task;
@@ -56,10 +56,11 @@ struct thread {
 	struct callback_head on_return;
 	struct net *host;
 	bool is_metered; /* if not, only its children are */
-	bool return_awaited, ran_out, has_run_out, stirred, notified;
+	bool polls, is_charged, ran_out, needs_new_turn, return_awaited, stirred, notified;
 	u8 relays;
-	u32 turn, calls, empty_calls;
+	u32 turn, free_spent, calls, empty_calls;
 	u64 ran_at, waiting_since, busy_since;
+	DECLARE_BITMAP(waiting_places, PLACES); /* the code in which it has been seen to wait, hashed */
 	/* What its registers held at places in its code, during this wait. */
 	u32 wait_number;
 	int repeats;
@@ -87,7 +88,7 @@ static struct thread *thread_of(struct task_struct *task)
 static void begin_wait(struct thread *thread)
 {
 	thread->waiting_since = event_time;
-	thread->empty_calls = thread->repeats = 0;
+	thread->empty_calls = thread->repeats = thread->free_spent = thread->is_charged = 0;
 	thread->wait_number++;
 }
 
@@ -121,6 +122,7 @@ static void nap(struct thread *thread, u64 length_ns, bool ends_on_news)
 	ktime_t length = length_ns;
 	u64 began = event_time;
 
+	thread->needs_new_turn = true;
 	thread->notified = thread->stirred = false;
 	scoped_guard(irq) {
 		if (ends_on_news)
@@ -142,23 +144,41 @@ static void nap(struct thread *thread, u64 length_ns, bool ends_on_news)
 		begin_busy(thread);
 }
 
+/* A thread that polls must nap soon, or each wait would be expensive. What it does between its waits is free. */
+static void charge_turn(struct thread *thread)
+{
+	u32 place = hash_64(task_pt_regs(current)->ip / PLACE_BYTES, ilog2(PLACES));
+	u64 length = thread->is_charged ? thread->turn : SHORTEST_TURN;
+	bool spins = is_spinning(thread);
+
+	effort += thread->turn / INSTRUCTIONS_PER_EFFORT;
+	thread->ran_out = false;
+	thread->polls = thread->needs_new_turn = true;
+	if (!thread->is_charged) {
+		thread->free_spent += thread->turn;
+		if (thread->free_spent < FREE_INSTRUCTIONS && !spins && !test_bit(place, thread->waiting_places))
+			return;
+		thread->is_charged = true;
+	}
+	if (spins)
+		length = clamp_t(u64, (event_time - thread->waiting_since) / SPIN_SHARE_OF_WAIT, length, LONGEST_SPIN_NAP_NS);
+	nap(thread, length, true);
+	if (spins || thread->notified)
+		__set_bit(place, thread->waiting_places);
+}
+
 static void charge(struct thread *thread)
 {
 	u64 waited = event_time - thread->waiting_since;
 
 	if (thread->ran_out) {
-		u64 spin_nap = is_spinning(thread) ? min_t(u64, waited / SPIN_SHARE_OF_WAIT, LONGEST_SPIN_NAP_NS) : 0;
-		u64 computed = thread->has_run_out ? thread->turn : SHORTEST_TURN;
-
-		effort += thread->turn / INSTRUCTIONS_PER_EFFORT;
-		thread->ran_out = false;
-		thread->has_run_out = true;
-		nap(thread, max(computed, spin_nap), true);
+		charge_turn(thread);
 	} else if (thread->calls >= CALLS_PER_NAP) {
 		thread->calls = 0;
 		nap(thread, clamp_t(u64, event_time - thread->busy_since, SHORTEST_CALLS_NAP_NS, LONGEST_CALLS_NAP_NS), false);
 	} else if (thread->empty_calls >= (waited < LONG_WAIT_NS ? EMPTY_CALLS_PER_NAP : EMPTY_CALLS_IN_LONG_WAIT)) {
 		thread->empty_calls = 0;
+		thread->polls = true;
 		nap(thread, clamp_t(u64, waited / EMPTY_SHARE_OF_WAIT, SHORTEST_EMPTY_NAP_NS, LONGEST_EMPTY_NAP_NS), true);
 		if (event_time != thread->ran_at) /* the calls so far are paid for */
 			thread->calls = 0;
@@ -167,7 +187,7 @@ static void charge(struct thread *thread)
 
 static u32 next_turn(struct thread *thread)
 {
-	if (!thread->has_run_out)
+	if (!thread->polls)
 		return FREE_INSTRUCTIONS;
 	if (thread->repeats >= REPEATS_OF_A_SPIN)
 		return SHORTEST_TURN;
@@ -185,15 +205,18 @@ static void on_return(struct callback_head *work)
 	thread->host = current->nsproxy->net_ns;
 	if (event_time != thread->ran_at) { /* it has slept of its own accord */
 		thread->ran_at = event_time;
+		thread->ran_out = false;
 		begin_wait(thread);
 		begin_busy(thread);
 	}
 	charge(thread);
 	thread->ran_at = event_time;
-	thread->turn = next_turn(thread);
 	guard(irq)();
-	thread->return_awaited = false;
-	native_apic_mem_write(APIC_TMICT, thread->turn);
+	thread->needs_new_turn |= thread->ran_out; /* just now, and so it is let off */
+	thread->ran_out = thread->return_awaited = false;
+	if (thread->needs_new_turn)
+		native_apic_mem_write(APIC_TMICT, thread->turn = next_turn(thread));
+	thread->needs_new_turn = false;
 }
 
 static void await_return(struct thread *thread)
@@ -202,12 +225,18 @@ static void await_return(struct thread *thread)
 		task_work_add(thread->task, &thread->on_return, TWA_RESUME);
 }
 
+/* The kernel's work for the thread does not count as its own. */
+static void end_turn(struct thread *thread)
+{
+	thread->needs_new_turn = true;
+	thread->ran_out = false;
+}
+
 void programs_timer_fired(void)
 {
 	if (!running)
 		return;
-	/* io_uring's polling threads spin for their program without ever leaving the kernel. */
-	running->ran_out |= user_mode(get_irq_regs()) || current->flags & PF_IO_WORKER;
+	running->ran_out |= !running->needs_new_turn;
 	await_return(running);
 }
 
@@ -255,16 +284,19 @@ static void on_system_call(void *unused, struct pt_regs *registers, long result)
 		thread->empty_calls++;
 	} else {
 		begin_wait(thread);
+		end_turn(thread);
 		thread->relays = 0;
 	}
 	await_return(thread);
 }
 
-/* A thread that touches new memory is not spinning. And the kernel's work for it must not count as its own. */
+/* A thread that touches new memory is not spinning. */
 static void on_page_fault(void *unused, unsigned long address, struct pt_regs *registers, unsigned long code)
 {
-	if (running)
-		await_return(running);
+	if (!running)
+		return;
+	end_turn(running);
+	await_return(running);
 }
 
 static void notify(struct thread *thread)
@@ -324,8 +356,10 @@ static void on_switch(void *unused, bool preempted, struct task_struct *last, st
 	running = next->mm ? thread_of(next) : NULL;
 	if (running && !running->is_metered)
 		running = NULL;
-	if (running)
-		await_return(running);
+	if (!running)
+		return;
+	running->needs_new_turn = true; /* the timer is another thread's */
+	await_return(running);
 }
 
 static int add_thread(struct task_struct *task, bool is_metered)

@@ -57,6 +57,12 @@ static bool watches_receiving(struct net_device *interface)
 	       rcu_access_pointer(interface->nf_hooks_ingress) || rcu_access_pointer(interface->tcx_ingress);
 }
 
+/* By the default route: not multicast, which the host also loops back, and not through IPsec or a tunnel. */
+static bool is_plainly_routed(struct sk_buff *frame)
+{
+	return skb_dst(frame)->dev == frame->dev && skb_dst(frame)->output == ip_output && skb_rtable(frame)->rt_uses_gateway;
+}
+
 /* Only the interfaces that lead to the fabric have this handler. */
 static rx_handler_result_t receive(struct sk_buff **arrived);
 
@@ -65,7 +71,7 @@ void guest_choose_way(struct sk_buff *frame, struct rxe_pkt_info *packet)
 	struct net_device *interface = frame->dev;
 
 	frame->no_fcs = frame->protocol == htons(ETH_P_IP) && !(packet->mask & RXE_LOOPBACK_MASK) &&
-			rcu_access_pointer(interface->rx_handler) == receive && skb_dst(frame)->dev == interface &&
+			rcu_access_pointer(interface->rx_handler) == receive && is_plainly_routed(frame) &&
 			frame->len <= interface->mtu && netif_running(interface) && !watches_sending(interface);
 	if (!frame->no_fcs)
 		rxe_icrc_generate(frame, packet);
