@@ -81,15 +81,11 @@ def kvm() -> dict[str, list[str]]:
         subprocess.run(["/sbin/mkfs.ext4", "-q", "-d", "cache", "cache.img", "4G"], check=True)
         hardware = _Virtualising(built.system, Accelerator.EMULATION, 4096, layer=built.layer)
         with machine_on(hardware, built, Path("console.log")) as machine:
-            machine.check(
-                "modprobe -a kvm_amd virtio_pci virtio_blk && mount -o ro /dev/vda /mnt && mkdir -p ~/.cache/roce-testbed"
-                " && cp -rs /mnt/systems /mnt/programs ~/.cache/roce-testbed"
-            )
+            machine.check("modprobe -a kvm_amd virtio_pci virtio_blk && mount -o ro /dev/vda /mnt")
+            machine.check("mkdir -p ~/.cache/roce-testbed && cp -rs /mnt/systems /mnt/programs ~/.cache/roce-testbed")
             for name, scenario in _FLOWS.items():
                 machine.check("cat >case.json", json.dumps(scenario))
-                print(
-                    machine.check("TESTBED_DEADLINE=3600 python3 -m testbed run case.json -o run --force"), flush=True
-                )
+                print(machine.check("python3 -m testbed run case.json -o run --force"), flush=True)
                 nested = json.loads(machine.check("cat run/result.json"))
                 found[name] = _differences(_here(scenario), nested, {"scenario", "versions", "accelerator"})
                 found[name] += ["it did not use KVM"] * (nested["accelerator"] != Accelerator.KVM)

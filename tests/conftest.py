@@ -8,6 +8,9 @@ import pytest
 
 import testbed
 
+# Tests behave the same on every machine, and leave its KVM alone. `make prove-kvm` covers that.
+os.environ.setdefault("TESTBED_KVM", "0")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _hear_ctrl_c():

@@ -15,7 +15,7 @@ from testbed.model.units import SIZE
 from testbed.model.wording import counted
 
 # Rough costs in the guest: see docs/figures.md.
-PACKETS_PER_SECOND, _SECONDS_PER_FLOW = 3000, 0.01
+PACKETS_PER_SECOND, _SECONDS_PER_FLOW = 10_000, 0.004
 _PATIENT_PACKETS = 60 * PACKETS_PER_SECOND
 _LATEST_START = 30 * SECOND
 

@@ -18,11 +18,10 @@ from pathlib import Path
 from typing import Any
 
 from testbed import __version__
-from testbed.engines.guest import image
 from testbed.errors import MachineError, TestbedError
 from testbed.experiment.run import Run
 from testbed.model.scenario import Scenario, checked, load_beside
-from testbed.paths import PACKAGE
+from testbed.paths import DATA, PACKAGE
 from testbed.system import cache, files, programs
 
 POLL_S = 0.2
@@ -57,7 +56,8 @@ def kit_version() -> str:
     """A checkout changes without changing its number, so this has a digest of the sources too."""
     paths = [path for path in sorted(PACKAGE.rglob("*")) if path.suffix in (".py", ".sh", ".c", ".h")]
     sources = (path.read_bytes() for path in paths if not path.is_relative_to(PACKAGE / "data"))
-    return f"{__version__}+{cache.digest(programs.digest(), *image.packages(), *sources)[:8]}"
+    packages = (DATA / "playbooks" / "packages.txt").read_bytes()
+    return f"{__version__}+{cache.digest(programs.digest(), packages, *sources)[:8]}"
 
 
 def attempt(job: Job, folder: Path, should_stop: Callable[[], bool]) -> Failure | None:

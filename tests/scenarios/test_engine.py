@@ -117,7 +117,7 @@ def test_flows_give_the_same_result_however_the_cpu_runs(run):
     collective = {"kind": "all-reduce", "bytes": "600KB"}
     scenario = fabric(flow(), flow("h2", name="b", verb="read"), workloads=[collective], faults=[LOSS])
     free, counted = run(scenario), run(scenario | {"setup": {"build": "true"}})
-    assert (free["accelerator"] in ("tcg", "kvm"), counted["accelerator"]) == (True, "tcg-icount")
+    assert (free["accelerator"] != "tcg-icount", counted["accelerator"]) == (True, "tcg-icount")
     assert measured(free) == measured(counted)
 
 

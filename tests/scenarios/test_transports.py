@@ -1,6 +1,7 @@
 """Selective repeat, multipath, trimming and credits, under rxe's own transport."""
 
 import random
+from statistics import median
 
 import pytest
 from pytest import approx
@@ -113,9 +114,13 @@ def test_data_arrives_intact_once_and_in_order_whatever_the_fabric_does(run, see
 
 
 def test_a_dead_spine_costs_little_more_than_its_capacity(run):
-    whole, hurt = run("spine-dies-mrc", {"faults": [], "expect": []}), run("spine-dies-mrc")
-    assert hurt["workloads.0.time_us"] < 1.15 * 4 / 3 * whole["workloads.0.time_us"]
-    assert noticed_by_rxe(hurt) == {}
+    """Which paths hash to the dead spine moves a single run by 5 % either way, so this takes the median of three."""
+    whole, hurt = (
+        run("spine-dies-mrc", {"faults": [], "expect": []}),
+        [run("spine-dies-mrc", seed=n) for n in (1, 2, 3)],
+    )
+    assert median(each["workloads.0.time_us"] for each in hurt) < 1.15 * 4 / 3 * whole["workloads.0.time_us"]
+    assert [noticed_by_rxe(each) for each in hurt] == [{}] * 3
 
 
 def test_probes_bring_a_path_back(run):

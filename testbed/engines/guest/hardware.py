@@ -1,5 +1,6 @@
 """The machine that QEMU emulates, and its kernel's options."""
 
+import fcntl
 import os
 from dataclasses import dataclass
 from enum import StrEnum
@@ -7,8 +8,9 @@ from pathlib import Path
 
 from testbed.errors import InputError
 
-# Carry-less multiplication makes the ICRC, a large part of a packet's cost, several times cheaper.
+# Carry-less multiplication makes the ICRC several times cheaper. `kvm=off` hides KVM, and so its clock.
 _CPU = "qemu64,+rdrand,+pclmulqdq,+ssse3,+sse4.1,+sse4.2,+popcnt,kvm=off"
+_KVM_CREATE_VM = 0xAE01
 _KERNEL_OPTIONS = (
     "console=ttyS0 loglevel=3 panic=-1 oops=panic mitigations=off nokaslr init_on_alloc=0 audit=0 "
     "tsc=reliable nowatchdog psi=0 cgroup_disable=memory,cpu,cpuacct noautogroup lsm=capability hardened_usercopy=off "
@@ -26,11 +28,22 @@ class Accelerator(StrEnum):
 
 
 def fastest_accelerator() -> Accelerator:
-    """KVM if this account may use it and the CPU can virtualise, unless TESTBED_KVM is 0."""
+    """KVM if it works for this account, unless TESTBED_KVM is 0."""
     if (wanted := os.environ.get("TESTBED_KVM", "1")) not in ("0", "1"):
         raise InputError(f"TESTBED_KVM is {wanted!r}; it must be 1, to use KVM where it works, or 0")
-    can_virtualise = wanted == "1" and {"vmx", "svm"} & set(Path("/proc/cpuinfo").read_text().split())
-    return Accelerator.KVM if can_virtualise and os.access("/dev/kvm", os.R_OK | os.W_OK) else Accelerator.EMULATION
+    return Accelerator.KVM if wanted == "1" and _kvm_works() else Accelerator.EMULATION
+
+
+def _kvm_works() -> bool:
+    """Making an empty machine also shows whether another hypervisor, such as VirtualBox, holds the CPU."""
+    if not {"vmx", "svm"} & set(Path("/proc/cpuinfo").read_text().split()):
+        return False
+    try:
+        with Path("/dev/kvm").open("r+b", buffering=0) as device:
+            os.close(fcntl.ioctl(device, _KVM_CREATE_VM))
+    except OSError:
+        return False
+    return True
 
 
 @dataclass(frozen=True)
