@@ -125,8 +125,11 @@ class ReportingWorkload(Workload):
     def attend(self) -> None:
         with suppress(TimeoutError):
             while not self.is_done():
-                word, stream, end_ns, problem = [*self._report(0).split(" ", 3), ""][:4]
-                self.stream_ended(int(stream), int(end_ns), problem if word == "failed" else None)
+                self.take_report(self._report(0))
+
+    def take_report(self, line: str) -> None:
+        word, stream, end_ns, problem = [*line.split(" ", 3), ""][:4]
+        self.stream_ended(int(stream), int(end_ns), problem if word == "failed" else None)
 
     def stream_ended(self, stream: int, end_ns: int, problem: str | None) -> None:
         raise NotImplementedError

@@ -2,10 +2,12 @@
 
 import subprocess
 from collections import Counter
+from contextlib import suppress
 
+from testbed.system import processes
 from testbed.system.channel import Message
 from testbed.system.processes import Reader
-from testbed.workloads.base import Connection, ReportingWorkload
+from testbed.workloads.base import SET_UP_DEADLINE_S, Connection, ReportingWorkload
 
 _MOST_COMPLETIONS = 32767  # in one of rxe's queues
 
@@ -25,7 +27,7 @@ class OwnProgram(ReportingWorkload):
             f"{min(completions[host.name], _MOST_COMPLETIONS)}"
             for host in hosts
         ]
-        process = subprocess.Popen(
+        self._process = process = subprocess.Popen(
             [self.setting.programs / program],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -39,6 +41,14 @@ class OwnProgram(ReportingWorkload):
         self.commands.write("\n".join([f"{len(hosts)} {sizes}", *host_lines, *lines, ""]).encode())
         self.commands.flush()
         return [self.read_connection(flow) for flow in streams]
+
+    def finish(self) -> None:
+        if not self.is_done():
+            self.commands.close()
+            processes.await_end(self._process, SET_UP_DEADLINE_S)
+            with suppress(EOFError):
+                while True:
+                    self.take_report(self.reports.line(0))
 
     def connection_words(self, flow: Message) -> tuple[int, ...]:
         """MTU TCLASS TIMEOUT RETRIES. The timeout runs on the kernel's clock."""

@@ -176,5 +176,5 @@ int main(void)
 		read_stream(&streams[i]);
 	for (unsigned i = 0; i < transfer_count; i++)
 		read_transfer(&transfers[i]);
-	return run_events();
+	return run_events(stream_count);
 }

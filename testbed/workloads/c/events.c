@@ -2,6 +2,7 @@
 #include "events.h"
 
 #include <inttypes.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -9,10 +10,12 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { BATCH = 64, TIMER_EVENT = -1, INPUT_EVENT = -2 };
+enum { BATCH = 64, REPORTS_PER_FLUSH = 64, TIMER_EVENT = -1, INPUT_EVENT = -2 };
 
 static struct host *hosts;
 static int poller;
+static unsigned unended, unflushed;
+static bool has_failed;
 
 static uint64_t now_ns(void)
 {
@@ -49,6 +52,10 @@ struct host *read_hosts(unsigned count)
 void report_end(unsigned stream, uint64_t at_ns, const char *problem)
 {
 	printf("%s %u %" PRIu64 " %s\n", problem ? "failed" : "done", stream, at_ns, problem ?: "");
+	has_failed |= !!problem;
+	/* Waking the agent is expensive. It needs to know at once only when the run may be over. */
+	if (!--unended || has_failed || ++unflushed % REPORTS_PER_FLUSH == 0)
+		fflush(stdout);
 }
 
 const char *describe_failure(const struct ibv_wc *completion)
@@ -82,12 +89,13 @@ static void set_timer(int timer, uint64_t at_ns)
 	timerfd_settime(timer, TFD_TIMER_ABSTIME, &when, NULL);
 }
 
-int run_events(void)
+int run_events(unsigned stream_count)
 {
 	int timer = timerfd_create(CLOCK_MONOTONIC, 0);
 	struct epoll_event events[BATCH];
 	uint64_t origin_ns, next_ns;
 
+	unended = stream_count;
 	fflush(stdout);
 	if (scanf("%" SCNu64, &origin_ns) != 1)
 		return 0;
@@ -108,6 +116,5 @@ int run_events(void)
 			next_ns = on_time(now_ns() - origin_ns);
 			set_timer(timer, next_ns ? origin_ns + next_ns : 0);
 		}
-		fflush(stdout);
 	}
 }

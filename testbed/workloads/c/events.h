@@ -4,8 +4,8 @@
 
 /* Reads a line for each, "NETWORK_FD MOUNT_FD GID_INDEX COMPLETIONS", and opens its device. */
 struct host *read_hosts(unsigned count);
-/* Reads the origin, and then sleeps between events until standard input closes. */
-int run_events(void);
+/* Reads the origin, and then sleeps between events until standard input closes. Some reports come only then. */
+int run_events(unsigned stream_count);
 void report_end(unsigned stream, uint64_t at_ns, const char *problem);
 const char *describe_failure(const struct ibv_wc *completion);
 

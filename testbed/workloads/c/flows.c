@@ -18,11 +18,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "events.h"
 
-enum { PATTERN_OFFSETS = 8191, HUGE_PAGE = 2 << 20, LEAST_BLOCK = 32 << 20 };
+enum { PATTERN_OFFSETS = 8191 };
 
 struct stream {
 	struct ibv_qp *at_source, *at_target;
@@ -126,23 +125,6 @@ void on_completion(const struct ibv_wc *completion, uint64_t at_ns)
 	fill_pipeline(stream);
 }
 
-/* Zeroed memory, cut from huge pages: a fault for each small one would take longer than filling it. */
-static void *allocate_target(size_t size)
-{
-	static char *next;
-	static size_t left;
-
-	size = (size + 63) & ~63UL;
-	if (size > left) {
-		left = (size + LEAST_BLOCK) & ~(size_t)(HUGE_PAGE - 1);
-		if ((next = mmap(NULL, left, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) == MAP_FAILED)
-			fail("allocating memory");
-		madvise(next, left, MADV_HUGEPAGE);
-	}
-	left -= size;
-	return next + left;
-}
-
 static void read_stream(struct stream *stream, struct ibv_mr **patterns)
 {
 	struct connection_settings set;
@@ -161,7 +143,7 @@ static void read_stream(struct stream *stream, struct ibv_mr **patterns)
 	stream->depth = set.depth;
 	stream->messages = (stream->bytes + stream->message - 1) / stream->message;
 	stream->source = patterns[from];
-	stream->target = host_register(&hosts[to], allocate_target(size), size);
+	stream->target = host_register(&hosts[to], calloc(1, size), size);
 	connect_hosts(&hosts[from], &hosts[to], &set, &stream->at_source, &stream->at_target);
 	printf("connected %u %u\n", stream->at_source->qp_num, stream->at_target->qp_num);
 }
@@ -202,5 +184,5 @@ uint64_t on_time(uint64_t since_origin_ns)
 int main(void)
 {
 	set_up();
-	return run_events();
+	return run_events(stream_count);
 }
