@@ -11,6 +11,7 @@ from benchmarks.soak import drawing
 from benchmarks.soak.outcome import Outcome
 from testbed.model.checked import Checked
 from testbed.model.scenario import checked
+from testbed.model.units import TIME
 from testbed.results import stored
 from testbed.sweep.grid import parse_seeds
 
@@ -47,7 +48,9 @@ def objections(scenario: Checked, result: testbed.Result) -> Iterator[str]:
     for flow in data["flows"]:
         if flow["status"] == "ok" and flow["delivered_bytes"] != flow["bytes"]:
             yield f"{flow['name']} ended well with {flow['delivered_bytes']} of {flow['bytes']} bytes"
-        if flow["status"] != "ok" and not (_may_not_finish(scenario, data) or _is_only_slow(flow, result)):
+        if flow["status"] != "ok" and not (
+            _may_not_finish(scenario, data) or _is_only_slow(flow, result) or _ends_given_time(scenario, flow, result)
+        ):
             yield f"{flow['name']} {flow['status']}: {flow.get('error', 'it reached the limit')}"
     if not _may_lose_pauses(scenario):
         for port, priorities in data["queues"].items():
@@ -70,6 +73,15 @@ def _is_only_slow(flow: dict[str, Any], result: testbed.Result) -> bool:
     still_sends = any(sent for time, (sent, *_) in rows if time > result["duration_us"] / 2)
     _, (_, _, last_rate_limit, *_) = rows[-1]
     return still_sends or last_rate_limit < _CRAWL_GBPS
+
+
+def _ends_given_time(scenario: Checked, flow: dict[str, Any], result: testbed.Result) -> bool:
+    """The series leave out a READ's requests, which timeouts in lockstep with other flows' can lose again and again."""
+    if flow["status"] != "stalled" or not flow["timeouts"]:
+        return False
+    longer = testbed.load(result.folder / "scenario.yaml", changes={"limit": TIME.exact(10 * scenario.limit)})
+    flows = testbed.run(longer, result.folder / "longer", engine="guest", overwrite=True).data["flows"]
+    return any(each["name"] == flow["name"] and each["status"] == "ok" for each in flows)
 
 
 def _may_lose_pauses(scenario: Checked) -> bool:

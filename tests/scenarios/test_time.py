@@ -20,6 +20,7 @@ WITH_PROBE = {"topology": {"leaves": 2}, "setup": SETUP}
 WITH_TOOLS = {"topology": {"leaves": 2}, "setup": {"packages": ["fio", "hey", "nftables", "tcpdump"]}}
 ROUND_TRIP_US = 4 * (2 + (1082 + 86) * 8e-5)  # of the probe's message and its ACK
 RETRY_EXCEEDED, RNR_RETRY_EXCEEDED = 12, 13
+SPINS_IN_THE_KERNEL = "--ioengine=io_uring --sqthread_poll=1 --filename=/dev/shm/file --size=1M --runtime=20ms"
 WAITS_US = {
     **dict.fromkeys(["usleep", "poll", "select", "epoll", "timerfd", "semaphore"], 10_000),
     **dict.fromkeys(["spin-on-clock", "spin-on-cpu-time", "spin-on-cycles", "call-until-signal"], 3000),
@@ -68,6 +69,13 @@ def test_a_shell_and_ping(fabric):
     assert (ended["nap"][0], ended["alarm"][0]) == (on_time(10_000), on_time(300_000))
     assert "time=0.008 ms" in ended["ping"][1]  # four links of 1 us, each way
     assert "ttl=61" in ended["ping"][1]
+
+
+@pytest.mark.fabric({"topology": {"leaves": 2}})
+@pytest.mark.parametrize("look", ["test -e done", "ls done"])
+def test_a_script_that_never_sleeps_lets_time_pass(fabric, look):
+    ((took_us, _),) = times_us(fabric, {"loop": f"(sleep 0.0001; touch done) & until {look}; do :; done"}).values()
+    assert 100 <= took_us <= 200  # each charge doubles what it has paid
 
 
 def test_an_idle_hour_passes_without_events_in_the_fabric(run):
@@ -154,6 +162,7 @@ def test_fio_and_a_go_program(fabric):
     ended = times_us(fabric, {"fio": fio, "go": "hey -z 300ms -c 1 -q 10 http://localhost:1"})
     assert int(re.search(r"run=(\d+)", ended["fio"][1])[1]) == on_time(200)
     assert int(re.search(r"total=(\d+)", ended["fio"][1])[1]) == on_time(200)
+    assert "err= 0" in fabric.exec("h1", f"{fio} {SPINS_IN_THE_KERNEL}").stdout
     by_go_us = float(re.search(r"Total:\s*([\d.]+)", ended["go"][1])[1]) * 1e6
     assert ended["go"][0] == on_time(by_go_us)
     assert by_go_us in (on_time(300_000), on_time(400_000))  # its last request and its end fall due together

@@ -65,11 +65,11 @@ static struct clock_event_device timer = {
 	.max_delta_ns = 1000 * NSEC_PER_SEC,
 };
 
-/* The local APIC's timer interrupt. The idle loop raises it for the kernel's timers, and the APIC for programs.c. */
+/* The local APIC's timer interrupt. The idle loop raises it for the kernel's timers, and the APIC for threads.c. */
 static void on_interrupt(struct clock_event_device *unused)
 {
 	if (!raised_by_us)
-		return programs_timer_fired();
+		return threads_timer_fired();
 	raised_by_us = false;
 	if (timer_at <= event_time) {
 		timer_at = NEVER;
@@ -125,7 +125,7 @@ static int idle(struct cpuidle_device *device, struct cpuidle_driver *driver, in
 {
 	u64 next_tick = event_time + TICK_NSEC - ktime_get_mono_fast_ns() % TICK_NSEC;
 
-	for (bool first = true; !need_resched() && !programs_wake_stirred() && !control_wake_agent(); first = false) {
+	for (bool first = true; !need_resched() && !naps_wake_stirred() && !control_wake_agent(); first = false) {
 		effort++;
 		if (qdisc_at < min(timer_at, next_tick)) {
 			local_bh_disable();

@@ -42,7 +42,7 @@ static long control_device(struct file *file, unsigned int request, unsigned lon
 		effort = slice_ended = 0;
 		return 0;
 	case METER_CHILDREN:
-		return programs_meter_children();
+		return threads_meter_children();
 	case SEED:
 		if (get_user(value, (unsigned long __user *)value))
 			return -EFAULT;
@@ -62,7 +62,7 @@ static int __init start(void)
 
 	if (num_online_cpus() != 1)
 		return -ENODEV;
-	error = hooks_start() ?: kfuncs_start() ?: random_start() ?: cycles_start() ?: programs_start() ?:
+	error = hooks_start() ?: kfuncs_start() ?: random_start() ?: cycles_start() ?: threads_start() ?:
 		misc_register(&device) ?: clock_start();
 	/* The hooks cannot be taken out again, and this guest has no other use. */
 	if (error)

@@ -21,7 +21,7 @@ static int on_fault(struct kprobe *probe, struct pt_regs *call)
 	program->ax = lower_32_bits(cycles);
 	program->dx = upper_32_bits(cycles);
 	program->ip += sizeof(code);
-	programs_clock_was_read();
+	threads_clock_was_read();
 	return return_instead(call, true);
 }
 

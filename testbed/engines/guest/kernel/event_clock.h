@@ -18,12 +18,12 @@ int clock_start(void);
 void clock_run_qdisc_in(struct Qdisc *qdisc, u64 delay_ns);
 void clock_forget_qdisc(void);
 
-/* programs.c */
-int programs_start(void);
-int programs_meter_children(void);
-void programs_timer_fired(void);
-void programs_clock_was_read(void);
-bool programs_wake_stirred(void);
+/* threads.c and naps.c */
+int threads_start(void);
+int threads_meter_children(void);
+void threads_timer_fired(void);
+void threads_clock_was_read(void);
+bool naps_wake_stirred(void);
 /* For rxe: wakes the spinning programs of a host, as a completion or data has reached its memory. */
 void event_clock_notify_host(struct net *host);
 

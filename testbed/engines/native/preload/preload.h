@@ -1,7 +1,6 @@
 /*
- * On the native engine, fabric_time.so puts an unmodified program on fabric time.
- * TESTBED_SHIFT holds log2 of the slow-down
- * factor. Programs that do not use verbs, such as shells and ping, stay on the kernel's clock.
+ * On the native engine, fabric_time.so puts an unmodified program on fabric time. TESTBED_SHIFT holds log2 of the
+ * slow-down factor. Programs that do not use verbs, such as shells and ping, stay on the kernel's clock.
  */
 #pragma once
 #include <dlfcn.h>
