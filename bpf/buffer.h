@@ -70,7 +70,7 @@ INLINE void blame_deepest_queue(struct ingress *held)
 	held->deepest_bytes = 0;
 }
 
-STEP int buffer_admit_lossless(u32 number)
+INLINE int buffer_admit_lossless(u32 number)
 {
 	struct packet *packet = PACKET(number);
 	struct port *port = PORT(packet->in_port);
@@ -146,7 +146,7 @@ STEP int buffer_admit_lossy(u32 number)
 	return false;
 }
 
-STEP int buffer_release(u32 number)
+INLINE int buffer_release(u32 number)
 {
 	struct packet *packet = PACKET(number);
 	struct port *port = PORT(packet->flags & LOSSLESS ? packet->in_port : packet->out_port);
@@ -165,5 +165,5 @@ STEP int buffer_release(u32 number)
 	pool_return(&node->pools[0], &held->bytes, reserve, packet->length - from_headroom);
 	if (port->set.credits)
 		return credits_consider(packet->in_port, packet->priority);
-	return buffer_consider_resume(packet->in_port, packet->priority);
+	return port->pausing ? buffer_consider_resume(packet->in_port, packet->priority) : 0;
 }

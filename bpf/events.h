@@ -42,7 +42,7 @@ INLINE int switch_receive(struct port *port, u32 number)
 	return forward(number, out_port);
 }
 
-STEP int host_take(u32 node, u32 number)
+INLINE int host_take(u32 node, u32 number)
 {
 	u32 bus_number = NODE(node)->nic.bus;
 	struct port *bus = PORT(bus_number);
@@ -78,7 +78,7 @@ INLINE void wire_arm(u32 number, u64 at)
 }
 
 /* Puts a packet on the wire that leads to its `in_port`, where it waits for its arrival time. */
-STEP int wire_push(u32 number)
+INLINE int wire_push(u32 number)
 {
 	struct packet *packet = PACKET(number);
 	struct port *port = PORT(packet->in_port);
@@ -107,7 +107,7 @@ STEP int take_in(u32 number, u32 arriving)
 	struct packet *packet = PACKET(arriving);
 	bool has_credits = packet->framing & FRAMED_CREDITS;
 
-	if (faults_lose(port->set.peer, arriving)) {
+	if (PORT(port->set.peer)->set.first_fault && faults_lose(port->set.peer, arriving)) {
 		if (has_credits)
 			credits_repeat(port->set.peer);
 		return packet_drop(arriving);

@@ -144,14 +144,13 @@ STEP int faults_lose(u32 sender, u32 arriving)
 {
 	u32 number = PORT(sender)->set.first_fault;
 
-	if (number)
-		bpf_repeat(MAX_FAULTS) {
-			if (fault_loses(number, arriving))
-				return true;
-			number = FAULT(number)->next;
-			if (!number)
-				break;
-		}
+	bpf_repeat(MAX_FAULTS) {
+		if (!number)
+			break;
+		if (fault_loses(number, arriving))
+			return true;
+		number = FAULT(number)->next;
+	}
 	return false;
 }
 

@@ -10,6 +10,7 @@
 
 enum {
 	EVENTS_PER_CALL = 4096,
+	STEPS_IN_A_ROW = 16,
 	CROSSING_PATIENCE = 2000000000 /* ns; after this a frame is taken as lost, and the run as invalid */
 };
 
@@ -83,16 +84,23 @@ int enqueue(u64 *arguments)
 	return 0;
 }
 
-/* Handles one event if one is due. Returns whether to go on. */
-STEP int step(u64 now)
+STEP int step(void)
 {
-	u64 due = earliest(EVENTS);
+	return handle_event();
+}
 
-	/* A frame that is crossing its veth must be back first, or a later one could overtake it. */
-	if (due > now || engine.crossing || outbox.written - outbox.taken >= COUNT(outbox.slots))
-		return false;
-	handle_event();
-	return !engine.sending;
+/* Handles a few events, as far as they are due: each round of the kernel's own loop is a call. Returns whether to go on. */
+INLINE bool several_steps(u64 now)
+{
+#pragma nounroll
+	for (int steps = 0; steps < STEPS_IN_A_ROW; steps++) {
+		/* A frame that is crossing its veth must be back first, or a later one could overtake it. */
+		if (earliest(EVENTS) > now || engine.sending || engine.crossing ||
+		    outbox.written - outbox.taken >= COUNT(outbox.slots))
+			return false;
+		step();
+	}
+	return true;
 }
 
 INLINE struct sk_buff *take_outgoing(u64 kernel_ns)
@@ -152,9 +160,9 @@ struct sk_buff *dequeue(u64 *arguments)
 	}
 	if (kernel_ns - engine.crossing_since_ns > CROSSING_PATIENCE)
 		engine.crossing = 0;
-	if (step(now))
-		bpf_repeat(EVENTS_PER_CALL)
-			if (!step(now))
+	if (several_steps(now))
+		bpf_repeat(EVENTS_PER_CALL / STEPS_IN_A_ROW)
+			if (!several_steps(now))
 				break;
 	if (engine.sending)
 		return take_outgoing(kernel_ns);

@@ -21,7 +21,7 @@ INLINE void queue_settle(struct port *port, u32 priority)
 		port->backlog &= ~(1 << (priority & 7));
 }
 
-STEP int queue_push(u32 number)
+INLINE int queue_push(u32 number)
 {
 	struct packet *packet = PACKET(number);
 	struct port *port = PORT(packet->out_port);
@@ -56,12 +56,14 @@ STEP u32 queue_pop(u32 number, u32 priority)
 }
 
 /* Returns the priority to serve among those in `ready`, which is not empty. */
-STEP u32 queue_choose(u32 number, u32 ready)
+INLINE u32 queue_choose(u32 number, u32 ready)
 {
 	struct port *port = PORT(number);
 	u64 least = NEVER;
 	u32 chosen = 0;
 
+	if (!(ready & (ready - 1))) /* just one: its bit's number */
+		return !!(ready & 0xaa) | !!(ready & 0xcc) << 1 | !!(ready & 0xf0) << 2;
 #pragma nounroll
 	for (int priority = PRIORITIES - 1; priority >= 0; priority--) {
 		if (!(ready >> priority & 1))

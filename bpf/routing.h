@@ -80,7 +80,7 @@ STEP u32 usid_route(u32 node, u32 number)
 }
 
 /* Returns the port by which the packet leaves the node, or 0 if there is no route. */
-STEP u32 route(u32 node, u32 number)
+INLINE u32 route(u32 node, u32 number)
 {
 	struct packet *packet = PACKET(number);
 	u32 pinned = 0;

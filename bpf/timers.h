@@ -63,7 +63,7 @@ INLINE bool is_before(const struct timer *a, const struct timer *b)
 }
 
 /* Puts the timer into the free slot, or further up. */
-STEP int heap_rise(u32 name, u32 slot, u32 number, u64 at)
+INLINE int heap_rise(u32 name, u32 slot, u32 number, u64 at)
 {
 	struct heap *heap = AT(heaps, name);
 	struct timer timer = { at, number };
@@ -82,7 +82,7 @@ STEP int heap_rise(u32 name, u32 slot, u32 number, u64 at)
 }
 
 /* Puts the timer into the free slot, or further down. */
-STEP int heap_sink(u32 name, u32 slot, u32 number, u64 at)
+INLINE int heap_sink(u32 name, u32 slot, u32 number, u64 at)
 {
 	struct heap *heap = AT(heaps, name);
 	struct timer timer = { at, number };
@@ -109,16 +109,19 @@ STEP int timer_set(u32 name, u32 number, u64 at)
 	struct heap *heap = AT(heaps, name);
 	struct timer timer = { at, number };
 	u32 slot = *AT(heap->slot_of, number);
+	bool rises = !slot;
 
-	if (!slot)
-		return at == NEVER ? 0 : heap_rise(name, ++heap->size, number, at);
 	if (at == NEVER) {
+		if (!slot)
+			return 0;
 		*AT(heap->slot_of, number) = 0;
 		timer = *AT(heap->slots, heap->size--);
 		if (timer.number == number)
 			return 0;
+	} else if (!slot) {
+		slot = ++heap->size;
 	}
-	if (is_before(&timer, AT(heap->slots, slot)))
+	if (rises || is_before(&timer, AT(heap->slots, slot)))
 		return heap_rise(name, slot, timer.number, timer.at);
 	return heap_sink(name, slot, timer.number, timer.at);
 }

@@ -37,6 +37,11 @@ static struct stream *streams;
 static unsigned stream_count;
 static uint64_t *pattern;
 
+static uint64_t next_word(uint64_t bits)
+{
+	return bits * 6364136223846793005 + 1442695040888963407;
+}
+
 /* Each message is another slice of one pattern, so a stale or misplaced one does not match. */
 static char *source_of(struct stream *stream, uint64_t message)
 {
@@ -91,17 +96,17 @@ static void fill_pipeline(struct stream *stream)
 		post(stream);
 }
 
-/* The C library compares with vector instructions, which emulation makes several times slower than these. */
-__attribute__((target("general-regs-only"))) static bool differ(const char *a, const char *b, size_t length)
+/* Works the pattern out again from its first word. Under emulation that is several times quicker than memcmp. */
+static bool differ(const char *source, const char *arrived, size_t length)
 {
 	typedef uint64_t __attribute__((aligned(1), may_alias)) word;
 	size_t words = length / sizeof(word);
-	uint64_t difference = 0;
+	uint64_t difference = 0, bits = *(const word *)source;
 
 #pragma GCC unroll 16
-	for (size_t i = 0; i < words; i++)
-		difference |= ((const word *)a)[i] ^ ((const word *)b)[i];
-	return difference || memcmp(a + words * sizeof(word), b + words * sizeof(word), length % sizeof(word));
+	for (size_t i = 0; i < words; i++, bits = next_word(bits))
+		difference |= bits ^ ((const word *)arrived)[i];
+	return difference || memcmp(source + words * sizeof(word), arrived + words * sizeof(word), length % sizeof(word));
 }
 
 void on_completion(const struct ibv_wc *completion, uint64_t at_ns)
@@ -164,7 +169,7 @@ static void set_up(void)
 	if (!(pattern = malloc(words * 8)) || !patterns || !streams)
 		fail("allocating memory");
 	for (size_t i = 0; i < words; i++)
-		pattern[i] = bits = bits * 6364136223846793005 + 1442695040888963407;
+		pattern[i] = bits = next_word(bits);
 	for (unsigned i = 0; i < host_count; i++)
 		patterns[i] = host_register(&hosts[i], pattern, words * 8);
 	for (unsigned i = 0; i < stream_count; i++)
