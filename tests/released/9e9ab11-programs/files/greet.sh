@@ -1,0 +1,1 @@
+echo "hello from $TESTBED_HOST"
