@@ -9,9 +9,9 @@ from pathlib import Path
 from mininet.link import Link, TCLink
 from mininet.net import Mininet
 
-from testbed.datapath.loaded import Datapath
+from testbed.agent.datapath.loaded import Datapath
+from testbed.agent.fabric.network import Network
 from testbed.engines.guest import inside
-from testbed.fabric.network import Network
 from testbed.system import namespaces
 from testbed.system.channel import Message
 

@@ -15,10 +15,10 @@ from unittest.mock import patch
 from benchmarks.measuring import one_flow
 from testbed.engines.guest import snapshots
 from testbed.engines.guest.qmp import Monitor
-from testbed.experiment import live_changes
+from testbed.experiment.live import changes
 from testbed.experiment.play import play
 from testbed.experiment.run import Run
-from testbed.model.scenario import Source
+from testbed.scenario.loading import Source
 
 _MOST_ROWS = 70
 _KERNEL_START = 1 << 63
@@ -55,7 +55,7 @@ def profile(source: Source) -> None:
         print(f"{time.monotonic() - began:.2f} s, with the sampling")
         done.set()
         keys = {"host": session.scenario.graph.hosts[0], "run": ["cat", "/proc/kallsyms"]}
-        reader = session.start(live_changes.command(session.scenario, keys))
+        reader = session.start(changes.command(session.scenario, keys))
         session.await_ends([reader])
         sampler.join()
         places = _places(reader.text("stdout"), addresses)

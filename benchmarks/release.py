@@ -20,15 +20,15 @@ _ROUNDS = 5
 
 
 @functools.cache
-def _released() -> tempfile.TemporaryDirectory[str]:
+def checkout_of(commit: str) -> tempfile.TemporaryDirectory[str]:
     folder = tempfile.TemporaryDirectory()
-    packed = subprocess.run(["git", "-C", CHECKOUT, "archive", RELEASE], check=True, capture_output=True).stdout
+    packed = subprocess.run(["git", "-C", CHECKOUT, "archive", commit], check=True, capture_output=True).stdout
     subprocess.run(["tar", "-xC", folder.name], input=packed, check=True)
     return folder
 
 
 def _kits() -> list[Path]:
-    return [CHECKOUT, Path(_released().name)]
+    return [CHECKOUT, Path(checkout_of(RELEASE).name)]
 
 
 def _testbed(kit: Path, folder: str, *arguments: str) -> float:

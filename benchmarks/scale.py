@@ -8,8 +8,8 @@ from typing import Any
 
 import testbed
 from benchmarks.measuring import Figure, large_run, medians, permutation, record_of, timed
-from testbed.experiment import tables
-from testbed.model.scenario import checked
+from testbed.experiment.compiler import tables
+from testbed.scenario.loading import resolved
 from tests.support.machine import debian_machine
 
 
@@ -75,7 +75,7 @@ def _fits(hosts: int, most_mib: int) -> Figure:
 
 def _build_s(hosts: int, spines: int, by_default: bool = False) -> float:
     topology = {"leaves": 8, "spines": spines, "hosts_per_leaf": hosts // 8}
-    shape = tables.shape(checked(testbed.load({"topology": topology})).graph)
+    shape = tables.shape(resolved(testbed.load({"topology": topology})).graph)
     with tempfile.NamedTemporaryFile() as console, debian_machine(Path(console.name)) as machine:
         machine.python("from benchmarks import in_guest; network = in_guest.prepare_network('/opt/kit/programs')")
         return timed(

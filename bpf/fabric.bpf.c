@@ -7,8 +7,8 @@
  *
  * The hooks share their state, so they are one object.
  */
-#include "hooks.h"
-#include "qdisc.h"
+#include "core/hooks.h"
+#include "core/qdisc.h"
 
 /* The kernel loads a BPF qdisc only under a GPL-compatible licence. */
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

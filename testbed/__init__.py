@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from testbed.errors import InputError, MachineError, TestbedError, WorkloadError
 
 if TYPE_CHECKING:
-    from testbed.experiment.fabric import Fabric, Process
+    from testbed.experiment.live.fabric import Fabric, Process
     from testbed.experiment.run import run
-    from testbed.model.scenario import Scenario, load
     from testbed.results.counters import Counters
     from testbed.results.result import Result
+    from testbed.scenario.loading import Scenario, load
 
 __all__ = [
     "Counters",
@@ -33,11 +33,11 @@ __version__ = "0.1.0"
 # Imported on first use: the agent has none of their libraries.
 _HOMES = {
     "Counters": "results.counters",
-    "Fabric": "experiment.fabric",
-    "Process": "experiment.fabric",
+    "Fabric": "experiment.live.fabric",
+    "Process": "experiment.live.fabric",
     "Result": "results.result",
-    "Scenario": "model.scenario",
-    "load": "model.scenario",
+    "Scenario": "scenario.loading",
+    "load": "scenario.loading",
     "run": "experiment.run",
 }
 

@@ -80,7 +80,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
 
 def _load(request: pytest.FixtureRequest, source: Any, seed: int | None = None, changes: Any = None) -> Any:
     """Files are found beside the test, or else as the command would find them."""
-    from testbed.model.scenario import load_beside
+    from testbed.scenario.loading import load_beside
 
     if isinstance(source, testbed.Scenario):
         if seed is not None or changes:

@@ -5,8 +5,10 @@ import os
 import signal
 
 import pytest
+from typer.testing import CliRunner
 
 import testbed
+from testbed.cli.main import app
 
 # Tests behave the same on every machine, and leave its KVM alone. `make prove-kvm` covers that.
 os.environ.setdefault("TESTBED_KVM", "0")
@@ -38,3 +40,16 @@ def run(tmp_path_factory):
         return result
 
     return run_once
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """The command, in this process and in an empty folder. A refusal is raised."""
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*arguments):
+        done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        return done.output
+
+    return invoke

@@ -4,9 +4,9 @@ import random
 from typing import Any
 
 import testbed
-from testbed.model.graph import Graph
-from testbed.model.profiles import PROFILES
-from testbed.model.scenario import checked
+from testbed.scenario.devices.profiles import PROFILES
+from testbed.scenario.loading import resolved
+from testbed.scenario.topology.graph import Graph
 
 Keys = dict[str, Any]
 _RING = [["h1", "s1"], ["h2", "s2"], ["h3", "s3"], ["s1", "s2"], ["s2", "s3"], ["s3", "s1"]]
@@ -47,7 +47,7 @@ class _Draw(random.Random):
         topology = shape | self.some(0.4, rate=["10G", "25G", "400G"], delay=["0", "200ns", "3us", "10us"])
         if "leaves" in shape:
             topology |= self.some(0.25, uplink_rate=["25G", "50G", "400G"])
-        graph = checked(testbed.load({"topology": topology})).graph
+        graph = resolved(testbed.load({"topology": topology})).graph
         flows = self.flows(graph)
         return {
             "profile": self.choice(["lossless"] * 4 + list(PROFILES)),

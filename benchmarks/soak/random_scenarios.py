@@ -9,11 +9,11 @@ from typing import Any
 import testbed
 from benchmarks.soak import drawing
 from benchmarks.soak.outcome import Outcome
-from testbed.model.checked import Checked
-from testbed.model.scenario import checked
-from testbed.model.units import TIME
 from testbed.results import stored
-from testbed.sweep.grid import parse_seeds
+from testbed.scenario.loading import resolved
+from testbed.scenario.resolved import Resolved
+from testbed.scenario.values.units import TIME
+from testbed.studies.sweep.grid import parse_seeds
 
 _CRAWL_GBPS = 0.01  # below this, one packet can outlast the limit
 _DROPS = ("buffer_drops", "injected_drops", "watchdog_drops", "no_route_drops", "ttl_drops")
@@ -29,7 +29,7 @@ def soak(folder: Path) -> Outcome:
         except testbed.TestbedError as error:
             outcome.note(f"seed {seed}", [str(error)])
             continue
-        outcome.note(f"seed {seed}", faults := list(objections(checked(scenario), result)))
+        outcome.note(f"seed {seed}", faults := list(objections(resolved(scenario), result)))
         packets += result["ports.*.tx_packets"]
         paused += bool(result["ports.*.paused_us"])
         lossy += any(result[f"ports.*.{kind}"] for kind in _DROPS)
@@ -39,7 +39,7 @@ def soak(folder: Path) -> Outcome:
     return outcome
 
 
-def objections(scenario: Checked, result: testbed.Result) -> Iterator[str]:
+def objections(scenario: Resolved, result: testbed.Result) -> Iterator[str]:
     data = result.data
     yield from data["invalid_because"]  # conservation, lateness and kernel warnings
     for each in (*data["flows"], *data["workloads"]):
@@ -59,9 +59,9 @@ def objections(scenario: Checked, result: testbed.Result) -> Iterator[str]:
                     yield f"{port} dropped {drops} packets of the lossless priority {priority}"
 
 
-def _may_not_finish(scenario: Checked, data: dict[str, Any]) -> bool:
+def _may_not_finish(scenario: Resolved, data: dict[str, Any]) -> bool:
     """Every fault that is drawn is mild, or ends."""
-    nic = scenario.hardware.nic
+    nic = scenario.devices.nic
     return nic.retries < 7 or nic.roce == "v1" or any(each["kind"] == "deadlock" for each in data["findings"])
 
 
@@ -75,7 +75,7 @@ def _is_only_slow(flow: dict[str, Any], result: testbed.Result) -> bool:
     return still_sends or last_rate_limit < _CRAWL_GBPS
 
 
-def _ends_given_time(scenario: Checked, flow: dict[str, Any], result: testbed.Result) -> bool:
+def _ends_given_time(scenario: Resolved, flow: dict[str, Any], result: testbed.Result) -> bool:
     """The series leave out a READ's requests, which timeouts in lockstep with other flows' can lose again and again."""
     if flow["status"] != "stalled" or not flow["timeouts"]:
         return False
@@ -84,6 +84,6 @@ def _ends_given_time(scenario: Checked, flow: dict[str, Any], result: testbed.Re
     return any(each["name"] == flow["name"] and each["status"] == "ok" for each in flows)
 
 
-def _may_lose_pauses(scenario: Checked) -> bool:
+def _may_lose_pauses(scenario: Resolved) -> bool:
     """Or gain frames: headroom covers what the cable holds, and not copies of it."""
     return any(fault.kind in ("down", "flap", "duplicate") for fault in scenario.document.faults)

@@ -1,0 +1,1 @@
+"""All that runs beside the fabric, as root, in Debian's Python. The orchestrator knows only its `messages`."""

@@ -8,8 +8,8 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
+from testbed.agent.datapath.timebase import Timebase
 from testbed.agent.operations import Operations
-from testbed.datapath.timebase import Timebase
 from testbed.errors import TestbedError
 from testbed.system.channel import Message
 

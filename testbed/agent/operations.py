@@ -6,17 +6,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from testbed.agent.traffic import Traffic
-from testbed.datapath.loaded import Datapath
-from testbed.datapath.timebase import Timebase
-from testbed.datapath.tracing import RxeTracer
-from testbed.datapath.user_programs import UserProgram
-from testbed.fabric import frames
-from testbed.fabric.network import Network
+from testbed.agent.datapath.loaded import Datapath
+from testbed.agent.datapath.timebase import Timebase
+from testbed.agent.datapath.tracing import RxeTracer
+from testbed.agent.datapath.user_programs import UserProgram
+from testbed.agent.fabric import frames
+from testbed.agent.fabric.network import Network
+from testbed.agent.programs import workspace
+from testbed.agent.supervisor import Supervisor
 from testbed.system import namespaces
 from testbed.system.channel import Message
 from testbed.system.kernel_log import KernelLog
-from testbed.workloads import workspace
 
 
 class Operations:
@@ -28,11 +28,11 @@ class Operations:
         namespaces.unshare()
         workspace.create(programs)
         self._network = Network(self._datapath, f"rxe{label}_")
-        self._traffic = Traffic(self._datapath, self._network, programs)
+        self._supervisor = Supervisor(self._datapath, self._network, programs)
 
     def close(self) -> None:
         try:
-            self._traffic.close()
+            self._supervisor.close()
             if os.getpid() == 1:  # of a PID namespace: what commands left behind would keep the devices busy
                 with suppress(ProcessLookupError):
                     os.kill(-1, signal.SIGKILL)
@@ -85,32 +85,32 @@ class Operations:
         return {}
 
     def trace(self, text: str) -> Message:
-        self._traffic.watchers.append(RxeTracer(text, self._datapath))
+        self._supervisor.watchers.append(RxeTracer(text, self._datapath))
         return {}
 
     def launch(self, flows: list[Message], schedules: list[Message], limit: int | None) -> Message:
-        return {"base": self._traffic.launch(flows, schedules, limit)}
+        return {"base": self._supervisor.launch(flows, schedules, limit)}
 
     def start_command(self, number: int, job: Message) -> Message:
-        began = self._traffic.now()
-        self._traffic.start_command(number, job)
+        began = self._supervisor.now()
+        self._supervisor.start_command(number, job)
         return {"time": began}
 
     def tell_command(self, number: int, method: str, **arguments: Any) -> Message:
         """Feed, resize or signal it, unless it has gone."""
-        if command := self._traffic.commands.get(number):
+        if command := self._supervisor.commands.get(number):
             getattr(command, method)(**arguments)
         return {}
 
     def advance(self, until: int) -> Message:
-        return self._traffic.advance(until)
+        return self._supervisor.advance(until)
 
     def end_flows(self) -> Message:
-        return self._traffic.end_flows()
+        return self._supervisor.end_flows()
 
     def stop_fabric(self) -> Message:
-        self._traffic.stop_fabric()
-        return self._traffic.progress()
+        self._supervisor.stop_fabric()
+        return self._supervisor.progress()
 
     def read_out(self, **rows: int) -> Message:
         engine = self._datapath.engine
@@ -119,7 +119,7 @@ class Operations:
             "engine": self._datapath.read("engine"),
             **{table: self._datapath.read(table, count) for table, count in rows.items()},
             "rxe": {host.name: host.rxe_counters() for host in self._network.hosts},
-            "time": self._traffic.now(),
+            "time": self._supervisor.now(),
             "maps": [(fault, program.maps()) for fault, program in self._user_programs.items()],
             "kernel_warnings": self._log.new_warnings(),
         }

@@ -24,18 +24,18 @@ def new(
     ] = None,
 ) -> None:
     """Start a scenario of your own from a bundled one."""
-    from testbed.model import scenario as scenarios
-    from testbed.model.fields import suggestion
+    from testbed.scenario import loading
+    from testbed.scenario.values.fields import suggestion
 
-    if not (original := scenarios.bundled().get(name)):
-        hint = suggestion(name, scenarios.bundled())
+    if not (original := loading.bundled().get(name)):
+        hint = suggestion(name, loading.bundled())
         hint = hint if hint.startswith("Did") else "`testbed list` shows them."
         raise InputError(f"{name!r} is not a bundled scenario. {hint} Your own file's name goes after -o")
     output = output or Path(original.name)
     new_files.check_free(output, False, "or move it away")
-    checked = scenarios.checked(scenarios.load(original))
-    named = [*checked.files.values(), *(checked.folder / file for file, _ in checked.programs.values())]
-    companions = {str(path.relative_to(checked.folder)): path for path in named}
+    resolved = loading.resolved(loading.load(original))
+    named = [*resolved.files.values(), *(resolved.folder / file for file, _ in resolved.fault_plan.programs.values())]
+    companions = {str(path.relative_to(resolved.folder)): path for path in named}
     print(new_files.write_scenario(output, original.read_text(encoding="utf-8"), companions, replace=False))
 
 
@@ -44,7 +44,7 @@ def schema(
     markdown: Annotated[bool, typer.Option("--markdown", help="Print the reference of all keys instead.")] = False,
 ) -> None:
     """Print the JSON Schema of scenarios, for editors."""
-    from testbed.model import reference
-    from testbed.model.schema import as_text
+    from testbed.scenario.reference import page as reference
+    from testbed.scenario.reference.schema import as_text
 
     print(reference.page() if markdown else as_text(), end="")

@@ -11,8 +11,8 @@ import typer
 from testbed.cli import terminal
 from testbed.cli.live import JsonOption
 from testbed.errors import InputError, MachineError
-from testbed.model.units import SIZE
 from testbed.paths import cache_folder
+from testbed.scenario.values.units import SIZE
 from testbed.system import cache, seals
 
 commands = typer.Typer()

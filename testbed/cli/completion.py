@@ -11,7 +11,7 @@ from testbed.errors import InputError
 from testbed.paths import DATA
 
 if TYPE_CHECKING:
-    from testbed.model.keys import Key, Shape
+    from testbed.scenario.reference.keys import Key, Shape
 
 
 def bundled_names(incomplete: str) -> list[str]:
@@ -33,8 +33,8 @@ def scenarios(incomplete: str) -> list[str]:
 
 def settings(context: typer.Context, incomplete: str) -> list[str]:
     """The keys at the depth that has been typed, and the values of a key once it is the only one."""
-    from testbed.model.document import Document
-    from testbed.model.keys import Shape
+    from testbed.scenario.document import Document
+    from testbed.scenario.reference.keys import Shape
 
     typed, has_value, _ = incomplete.partition("=")
     *above, last = typed.split(".")
@@ -68,8 +68,8 @@ def _named_scenario(context: typer.Context) -> dict[str, Any]:
 
 
 def _children(shape: "Shape", data: Any) -> Iterator[tuple[str, "Shape", Any, "Key | None"]]:
-    from testbed.model.keys import keys_of, workload_keys
-    from testbed.model.workload import Workload
+    from testbed.scenario.reference.keys import keys_of, workload_keys
+    from testbed.scenario.traffic.workload import Workload
 
     mapping = {str(name): value for name, value in data.items()} if isinstance(data, dict) else {}
     if shape.section:

@@ -97,7 +97,7 @@ def _convert(
 
 
 def _share(text: str) -> Fraction:
-    from testbed.model.units import parse_share
+    from testbed.scenario.values.units import parse_share
 
     try:
         share = Fraction(parse_share(text)).limit_denominator(10**12)

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from testbed.cli import terminal
 from testbed.cli.options import Engine, EngineOption
-from testbed.model.wording import blanked
+from testbed.scenario.values.wording import blanked
 
 if TYPE_CHECKING:
     from testbed.labs.lab import Lab

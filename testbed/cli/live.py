@@ -11,8 +11,8 @@ import typer
 from testbed.cli import options, terminal
 from testbed.cli.options import Engine, EngineOption, FolderOption, ForceOption, ScenarioArgument, SeedOption, SetOption
 from testbed.errors import InputError
-from testbed.live import client
-from testbed.model.wording import engine_in
+from testbed.experiment.live import client
+from testbed.scenario.values.wording import engine_in
 from testbed.system.channel import Message
 
 DEFAULT = "default"
@@ -44,7 +44,7 @@ def up(
 ) -> None:
     """Bring a scenario's fabric up, with its faults but without its traffic, and leave it up."""
     loaded = options.load(scenario, seed, with_capture(changes, capture))
-    from testbed.live import lifetime
+    from testbed.experiment.live import lifetime
 
     lifetime.up(name, loaded, output, engine, force, terminal.progress)
     about = client.ask(name, "status")

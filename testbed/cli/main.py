@@ -59,7 +59,7 @@ def trace(
 ) -> None:
     """Run a scenario, and show rxe's NAKs, timeouts and retransmissions as they happen."""
     loaded = options.load(scenario, seed, changes)
-    from testbed.experiment.recorder import TraceEvent
+    from testbed.experiment.measuring.recorder import TraceEvent
     from testbed.experiment.run import Run
 
     def tell(event: TraceEvent) -> None:
@@ -78,24 +78,23 @@ def trace(
 def validate(
     scenario: ScenarioArgument,
     changes: SetOption = None,
-    resolved: Annotated[bool, typer.Option("--resolved", help="Print it with every default spelled out.")] = False,
+    spell_out: Annotated[bool, typer.Option("--resolved", help="Print it with every default spelled out.")] = False,
 ) -> None:
     """Check a scenario without running it."""
-    from testbed.model import scenario as scenarios
-    from testbed.model import yaml_source
+    from testbed.scenario import loading, yaml_source
 
     loaded = options.load(scenario, None, changes)
-    if resolved:
+    if spell_out:
         print(yaml_source.dump(loaded.to_dict()), end="")
         return
-    checked = scenarios.checked(loaded)
+    resolved = loading.resolved(loaded)
     counts = {
-        "hosts": len(checked.graph.hosts),
-        "switches": len(checked.graph.switches),
-        "flows": len(checked.traffic.flows),
-        "commands": len(checked.traffic.commands),
-        "faults": len(checked.document.faults),
-        "expectations": len(checked.document.expect),
+        "hosts": len(resolved.graph.hosts),
+        "switches": len(resolved.graph.switches),
+        "flows": len(resolved.traffic.flows),
+        "commands": len(resolved.traffic.commands),
+        "faults": len(resolved.document.faults),
+        "expectations": len(resolved.document.expect),
     }
     print(f"{scenario} is valid. " + ", ".join(f"{thing}: {count}" for thing, count in counts.items()))
 
@@ -103,10 +102,9 @@ def validate(
 @app.command("list")
 def list_bundled() -> None:
     """List the bundled scenarios."""
-    from testbed.model import scenario as scenarios
-    from testbed.model import yaml_source
+    from testbed.scenario import loading, yaml_source
 
-    for name, path in scenarios.bundled().items():
+    for name, path in loading.bundled().items():
         written, _ = yaml_source.parse(yaml_source.read_text(path))
         print(f"{name:<26} {written['description']}")
 

@@ -21,7 +21,7 @@ def check_free(path: Path, replace: bool, advice: str) -> None:
 
 def write_scenario(path: Path, text: str, companions: dict[str, Path], replace: bool) -> str:
     """`companions` are the files that it names, by their paths from it. Returns what to tell the user."""
-    from testbed.model import schema
+    from testbed.scenario.reference import schema
 
     schema_path, schema_text, remark = path.parent / SCHEMA_NAME, schema.as_text(), ""
     written: list[Path] = []

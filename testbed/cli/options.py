@@ -46,7 +46,7 @@ def load(source: str, seed: int | None, settings: list[str] | None) -> "testbed.
 
 
 def parse_change(setting: str, option: str = "--set") -> tuple[str, Any]:
-    from testbed.model import yaml_source
+    from testbed.scenario import yaml_source
 
     key, equals, text = setting.partition("=")
     if not equals or not key.strip():

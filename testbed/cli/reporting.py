@@ -35,7 +35,7 @@ def report(
     force: ReplaceOption = False,
 ) -> None:
     """Make a run's HTML report again. Every run makes one by itself."""
-    from testbed.report import run_page
+    from testbed.results.report import run_page
 
     _refuse_to_replace(output, force)
     print(f"The report is {_write(output or folder / 'report.html', run_page.render(testbed.Result(folder)))}")
@@ -51,8 +51,8 @@ def compare(
     force: ReplaceOption = False,
 ) -> None:
     """Show runs side by side with the settings that differ, here and as a page."""
-    from testbed.report import compare_page
     from testbed.results import comparison
+    from testbed.results.report import compare_page
 
     _refuse_to_replace(output, force)
     results = [testbed.Result(folder) for folder in folders]

@@ -14,7 +14,7 @@ import testbed
 from testbed.cli import layouts, terminal
 from testbed.cli.live import DEFAULT, JsonOption, NameOption
 from testbed.errors import InputError, TestbedError
-from testbed.live import client, sockets
+from testbed.experiment.live import client, sockets
 from testbed.results import spreadsheet, views
 
 commands = typer.Typer()

@@ -6,11 +6,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from testbed.findings.evidence import span
-from testbed.model.units import SIZE
-from testbed.model.wording import counted, engine_in
+from testbed.results.findings.evidence import span
 from testbed.results.headline import OTHER_DROPS, leading_findings
 from testbed.results.result import Result, describe
+from testbed.scenario.values.units import SIZE
+from testbed.scenario.values.wording import counted, engine_in
 
 _MOST_ROWS = 12
 _STATUS_STYLES = {"ok": "green", "stopped": "green", "stalled": "yellow", "failed": "red"}

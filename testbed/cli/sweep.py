@@ -15,8 +15,8 @@ from testbed.cli.options import Engine, EngineOption, ScenarioArgument, SetOptio
 from testbed.errors import MachineError
 
 if TYPE_CHECKING:
-    from testbed.sweep.job import Failure
-    from testbed.sweep.plan import Plan
+    from testbed.studies.sweep.job import Failure
+    from testbed.studies.sweep.plan import Plan
 
 commands = typer.Typer()
 
@@ -56,10 +56,10 @@ def sweep(
 ) -> None:
     """Run a grid of settings and seeds, for one table and a page of plots. The same command resumes it."""
     from testbed.engines import choice
-    from testbed.report.page import require_libraries
-    from testbed.sweep import folder as folders
-    from testbed.sweep import grid, page, table
-    from testbed.sweep.plan import Plan
+    from testbed.results.report.page import require_libraries
+    from testbed.studies.sweep import folder as folders
+    from testbed.studies.sweep import grid, page, table
+    from testbed.studies.sweep.plan import Plan
     from testbed.system import cache, files, processes
 
     fixed = dict(map(options.parse_change, changes or []))
@@ -89,8 +89,8 @@ def sweep(
 def _carry_out(
     plan: "Plan", folder: Path, jobs: int | None, scheduler: str | None, say: Callable[[str], None]
 ) -> dict[str, "Failure"]:
-    from testbed.sweep import cluster, driver
-    from testbed.sweep import folder as folders
+    from testbed.studies.sweep import cluster, driver
+    from testbed.studies.sweep import folder as folders
 
     trials = [trial for trial in plan.trials if not folders.finished(folder, trial)]
     if done := len(plan.trials) - len(trials):
@@ -124,7 +124,7 @@ def _resumable(folder: Path) -> Iterator[None]:
 
 def _show(gathered: dict[str, Any], measured: list[str], folder: Path) -> None:
     from testbed.results.comparison import setting_shown
-    from testbed.sweep import grid, table
+    from testbed.studies.sweep import grid, table
 
     out, points = terminal.console(), gathered["points"]
     usual = [name for name in gathered["measures"] if name.startswith("workloads.")][: _MOST_COLUMNS - 1] + list(_USUAL)

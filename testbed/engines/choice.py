@@ -7,7 +7,7 @@ from testbed.engines.guest.engine import GuestEngine
 from testbed.engines.native.engine import NativeEngine
 from testbed.engines.protocol import Engine
 from testbed.errors import InputError
-from testbed.model.fields import suggestion
+from testbed.scenario.values.fields import suggestion
 
 _GUEST, _NATIVE = GuestEngine(), NativeEngine()
 ENGINES: dict[str, Engine] = {each.name: each for each in (_GUEST, _NATIVE)}

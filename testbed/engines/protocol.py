@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from testbed.model.checked import Checked
-from testbed.system.agent_link import AgentLink
+from testbed.engines.agent_link import AgentLink
+from testbed.scenario.resolved import Resolved
 from testbed.system.channel import Message
 
 Say = Callable[[str], None]
@@ -41,7 +41,7 @@ class Terms:
 class Order:
     """A fabric that an engine is to provide. Each step is what the user is told, and a request to the agent."""
 
-    scenario: Checked
+    scenario: Resolved
     terms: Terms
     steps: list[tuple[str, Message]]
 
@@ -63,7 +63,7 @@ class Engine(Protocol):
     def runs_at_once(self, memory_mib: int) -> int:
         """How many runs of that size this machine can take side by side."""
 
-    def terms(self, scenario: Checked, is_live: bool) -> Terms:
+    def terms(self, scenario: Resolved, is_live: bool) -> Terms:
         """Raises InputError. On a live fabric any traffic and any fault may come later."""
 
     def open(self, order: Order, console: Path, say: Say) -> AbstractContextManager[AgentLink]:

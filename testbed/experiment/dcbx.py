@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from testbed.model import lldp
-from testbed.model.graph import Graph, Port
-from testbed.model.lldp import Advertisement
-from testbed.model.settings import NicPort
-from testbed.system.agent_link import AgentLink
+from testbed.engines.agent_link import AgentLink
+from testbed.experiment import lldp
+from testbed.experiment.lldp import Advertisement
+from testbed.scenario.devices.switch import NicPort
+from testbed.scenario.topology.graph import Graph, Port
 from testbed.system.channel import Message
 
 _FEATURES = {"pfc": "lossless", "ets": "weights", "priority map": "priority_of"}
@@ -69,7 +69,7 @@ def _adopt(settings: NicPort, heard: Advertisement) -> NicPort:
     return NicPort.model_validate(
         {
             "dcbx": settings.dcbx,
-            "pfc": {"priorities": heard.lossless},
+            "pfc": (settings.pfc.model_dump() if settings.pfc else {}) | {"priorities": heard.lossless},
             "dscp_map": dict(enumerate(heard.priority_of)),
             "classes": {
                 priority: {"strict": weight is None, "weight": weight or None}

@@ -6,12 +6,12 @@ import time
 from pathlib import Path
 from typing import IO, Any
 
+from testbed.engines.agent_link import AgentLink
 from testbed.engines.protocol import Terms
-from testbed.experiment.readout import microseconds
-from testbed.model.clock import NEVER, SECOND
-from testbed.model.commands import Command, as_arguments
-from testbed.model.units import TIME
-from testbed.system.agent_link import AgentLink
+from testbed.experiment.measuring.readout import microseconds
+from testbed.scenario.traffic.commands import Command, as_arguments
+from testbed.scenario.values.clock import NEVER, SECOND
+from testbed.scenario.values.units import TIME
 from testbed.system.channel import Message
 
 MOST_OUTPUT_BYTES = 16 << 20

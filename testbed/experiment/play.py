@@ -1,9 +1,9 @@
 """Running flows and commands to their end, each command when its turn has come."""
 
 from testbed.experiment.session import Play, Session
-from testbed.model.commands import Command
-from testbed.model.traffic import Traffic
-from testbed.model.units import TIME
+from testbed.scenario.traffic.commands import Command
+from testbed.scenario.traffic.sections import Traffic
+from testbed.scenario.values.units import TIME
 
 # Time for a server to end by itself after its clients, in round trips.
 _SERVER_GRACE = 20

@@ -10,21 +10,21 @@ from pathlib import Path
 
 from testbed import __version__
 from testbed.engines import choice
+from testbed.engines.agent_link import AgentLink
 from testbed.engines.protocol import Order
 from testbed.errors import InputError, MachineError
-from testbed.experiment import tables
+from testbed.experiment.compiler import tables
+from testbed.experiment.measuring.recorder import TraceEvent
 from testbed.experiment.play import play
-from testbed.experiment.recorder import TraceEvent
 from testbed.experiment.session import Session
-from testbed.model import yaml_source
-from testbed.model.commands import as_arguments
-from testbed.model.scenario import Scenario, Source, checked, load
-from testbed.report import run_page
 from testbed.results import expect, hpcc_fct, stored
 from testbed.results import folder as folders
+from testbed.results.report import run_page
 from testbed.results.result import FORMAT, Result
+from testbed.scenario import spelling, yaml_source
+from testbed.scenario.loading import Scenario, Source, load, resolved
+from testbed.scenario.traffic.commands import as_arguments
 from testbed.system import cache, files, processes
-from testbed.system.agent_link import AgentLink
 from testbed.system.archives import archive
 from testbed.system.channel import Message
 
@@ -57,7 +57,7 @@ class Run:
         scenario = source if isinstance(source, Scenario) else load(source)
         processes.silence_deadline_s()  # these refuse a bad setting before anything starts
         cache.limit()
-        self._name, self._scenario = scenario.name, checked(scenario)
+        self._name, self._scenario = scenario.name, resolved(scenario)
         self._engine = choice.choose(engine)
         self._say, self._on_trace, self._live = say or (lambda _: None), on_trace, live
         self._with_report = with_report
@@ -136,9 +136,9 @@ class Run:
         self._wall_s["report"] = round(time.monotonic() - began, 3)
 
     def _store_scenario(self) -> None:
-        spelled_out = self._scenario.spelled_out()
+        spelled_out = spelling.spelled_out(self._scenario)
         (self.folder / "scenario.yaml").write_text(yaml_source.dump(spelled_out), encoding="utf-8")
-        for index, (_, text) in self._scenario.programs.items():
+        for index, (_, text) in self._scenario.fault_plan.programs.items():
             copy = self.folder / spelled_out["faults"][index]["program"]
             copy.parent.mkdir(parents=True)
             copy.write_text(text, encoding="utf-8")

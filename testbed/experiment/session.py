@@ -6,19 +6,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from testbed.datapath.btf import Layout
+from testbed.engines.agent_link import AgentLink
 from testbed.engines.protocol import Terms
-from testbed.experiment import amendments, dcbx, judge, tables
+from testbed.experiment import dcbx
+from testbed.experiment.compiler import amendments, tables
 from testbed.experiment.estimate import Estimate
 from testbed.experiment.execution import Execution
-from testbed.experiment.readout import Launched, Readout
-from testbed.experiment.recorder import Recorder, TraceEvent
-from testbed.model.checked import Checked
-from testbed.model.clock import NEVER, US
-from testbed.model.commands import Command
-from testbed.model.traffic import Traffic
+from testbed.experiment.measuring import judge
+from testbed.experiment.measuring.readout import Launched, Readout
+from testbed.experiment.measuring.recorder import Recorder, TraceEvent
 from testbed.paths import DATA
-from testbed.system.agent_link import AgentLink
+from testbed.scenario.resolved import Resolved
+from testbed.scenario.traffic.commands import Command
+from testbed.scenario.traffic.sections import Traffic
+from testbed.scenario.values.clock import NEVER, US
+from testbed.system.btf import Layout
 from testbed.system.channel import Message
 
 
@@ -36,7 +38,7 @@ class Play:
 class Session:
     def __init__(
         self,
-        scenario: Checked,
+        scenario: Resolved,
         link: AgentLink,
         terms: Terms,
         folder: Path,
@@ -57,12 +59,12 @@ class Session:
         if on_trace:
             say("compiling the tracer with BCC")
             link.call("trace", text=(DATA / "bpf" / "runtime" / "trace_rxe.c").read_text())
-        self._tables = tables.Tables(scenario, self._layout, scenario.hardware.ports)
+        self._tables = tables.Tables(scenario, self._layout, scenario.devices.ports)
         link.call("write_tables", **self._tables.as_bytes())
         link.call("start_clock", **terms.timebase)
-        self._agreed = dcbx.Negotiation(scenario.hardware.ports, {})
-        if any(port.dcbx != "off" for port in scenario.hardware.ports.values()):
-            self._agreed = dcbx.negotiate(link, scenario.graph, scenario.hardware.ports)
+        self._agreed = dcbx.Negotiation(scenario.devices.ports, {})
+        if any(port.dcbx != "off" for port in scenario.devices.ports.values()):
+            self._agreed = dcbx.negotiate(link, scenario.graph, scenario.devices.ports)
             self._tables = tables.Tables(scenario, self._layout, self._agreed.settings)
             link.call("write_tables", ports=bytes(self._tables.ports))
         self._recorder = Recorder(scenario, self._layout, folder, on_trace)
@@ -138,7 +140,7 @@ class Session:
             parts.append(f"{self.packets:,} packets, commands still running: {len(self._running)}")
         return ", ".join(parts)
 
-    def amend(self, changed: Checked) -> None:
+    def amend(self, changed: Resolved) -> None:
         """Give the running fabric other faults."""
         self._attach_programs(changed)
         new = tables.Tables(changed, self._layout, self._agreed.settings)
@@ -171,8 +173,8 @@ class Session:
             if self.executions[number].status != "running":
                 self._running.pop(number, None)
 
-    def _attach_programs(self, scenario: Checked) -> None:
-        for index, (name, text) in scenario.programs.items():
+    def _attach_programs(self, scenario: Resolved) -> None:
+        for index, (name, text) in scenario.fault_plan.programs.items():
             if index not in self._attached:
                 self.say(f"compiling {name} with BCC")
                 ports = scenario.graph.ports

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from testbed.importers import fitting
 from testbed.importers.draft import Cable, Draft, Transfer
-from testbed.model import units
-from testbed.model.fields import MOST_TIME
-from testbed.model.units import RATE, SIZE, TIME
-from testbed.model.wording import first_few
+from testbed.scenario.values import units
+from testbed.scenario.values.fields import MOST_TIME
+from testbed.scenario.values.units import RATE, SIZE, TIME
+from testbed.scenario.values.wording import first_few
 
 Value = TypeVar("Value")
 _LONGEST_RUN = TIME.parse(MOST_TIME)

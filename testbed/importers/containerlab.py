@@ -9,9 +9,9 @@ from unicodedata import normalize
 from testbed.importers import source
 from testbed.importers.draft import Cable, Draft
 from testbed.importers.source import refusal
-from testbed.model import yaml_source
-from testbed.model.fields import Place, suggestion
-from testbed.model.wording import first_few
+from testbed.scenario import yaml_source
+from testbed.scenario.values.fields import Place, suggestion
+from testbed.scenario.values.wording import first_few
 
 _HOST_KINDS = re.compile(r"linux|host|ext-container|k8s-kind|generic_vm|(free|open)bsd|keysight.*|spirent.*")
 _ROUTER_IMAGES = re.compile(r"frr|bird|quagga|gobgp|vyos|sonic|cumulus|networkop/cx|openwrt|openvswitch|holo")

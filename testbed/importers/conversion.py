@@ -8,11 +8,11 @@ from testbed.importers import assembly, fitting, layout, tidying
 from testbed.importers.draft import Draft
 from testbed.importers.fitting import Shrinking
 from testbed.importers.source import refusal
-from testbed.model import yaml_source
-from testbed.model.checked import Checked
-from testbed.model.fields import Problem
-from testbed.model.units import SIZE
-from testbed.model.wording import counted, first_few
+from testbed.scenario import hazards, yaml_source
+from testbed.scenario.resolved import Resolved, resolve
+from testbed.scenario.values.fields import Problem
+from testbed.scenario.values.units import SIZE
+from testbed.scenario.values.wording import counted, first_few
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,14 @@ def convert(original: Draft, asked: Shrinking) -> Imported:
         raise _too_large(original, asked, f"there are {' and '.join(excesses)}".replace("are a ", "is a ", 1))
     body = layout.lay_out(assembly.assemble(draft))
     try:
-        checked = Checked(yaml_source.parse(body)[0], Path())
+        resolved = resolve(yaml_source.parse(body)[0], Path())
     except yaml_source.SourceError as error:
         raise refusal(draft.files[0], f"its scenario is too large: {error}. Use --hosts or --flows") from None
     except Problem as problem:
         if problem.place == ("flows",) or problem.place[-1:] == ("start",):
             raise _too_large(original, asked, f"{problem.place[-1]}: {problem}") from None
         raise _at_its_origin(draft, problem) from None
-    report = _report(draft, checked, _pace(original, draft, asked))
+    report = _report(draft, resolved, _pace(original, draft, asked))
     text = "".join(f"# {line}".rstrip() + "\n" for line in report) + "\n" + body
     if len(text.encode()) > yaml_source.MOST_BYTES - 100:
         raise refusal(draft.files[0], "its scenario is larger than the limit of 1 MiB. Use --hosts or --flows")
@@ -73,8 +73,8 @@ def _pace(original: Draft, draft: Draft, asked: Shrinking) -> list[str]:
     return [pace, f"That is slow. For about {fitting.wall_time(smaller)}, import it with {better}"]
 
 
-def _report(draft: Draft, checked: Checked, pace: list[str]) -> list[str]:
-    flows = checked.traffic.flows
+def _report(draft: Draft, resolved: Resolved, pace: list[str]) -> list[str]:
+    flows = resolved.traffic.flows
     counts = (
         counted(len(draft.hosts), "host"),
         counted(len(draft.switches), "switch"),
@@ -86,7 +86,7 @@ def _report(draft: Draft, checked: Checked, pace: list[str]) -> list[str]:
         ("Not carried over", draft.dropped),
         ("Assumed", draft.assumed),
         ("Changed, as asked", draft.asked),
-        ("Warning", checked.warnings()),
+        ("Warning", hazards.warnings(resolved)),
     ):
         lines += ["", f"{title}:"] if notes else []
         lines += (line for note in dict.fromkeys(notes) for line in layout.wrapped(note, "- ", "  "))

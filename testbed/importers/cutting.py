@@ -5,8 +5,8 @@ from itertools import combinations, islice
 import networkx
 
 from testbed.importers.draft import Draft
-from testbed.model.topology import MOST_HOSTS, MOST_LINKS, MOST_SWITCHES
-from testbed.model.wording import counted
+from testbed.scenario.topology.section import MOST_HOSTS, MOST_LINKS, MOST_SWITCHES
+from testbed.scenario.values.wording import counted
 
 _MOST_PATHS = 1024  # between two switches
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import combining, normalize
 
-from testbed.model.fields import NODE_NAME
-from testbed.model.size_distribution import Points
-from testbed.model.topology import MTUS
-from testbed.model.units import RATE, TIME
-from testbed.model.wording import first_few
+from testbed.scenario.topology.section import MTUS
+from testbed.scenario.traffic.size_distribution import Points
+from testbed.scenario.values.fields import NODE_NAME
+from testbed.scenario.values.units import RATE, TIME
+from testbed.scenario.values.wording import first_few
 
 USUAL_RATE, USUAL_DELAY = RATE.parse("100G"), TIME.parse("1us")
 _ROCE_HEADERS = 104

@@ -7,12 +7,12 @@ from fractions import Fraction
 
 from testbed.importers import cutting, tidying
 from testbed.importers.draft import Draft
-from testbed.model import size_distribution
-from testbed.model.clock import SECOND
-from testbed.model.flows import MOST_FLOW_SIZE, MOST_QUEUE_PAIRS
-from testbed.model.topology import MOST_HOSTS
-from testbed.model.units import SIZE
-from testbed.model.wording import counted
+from testbed.scenario.topology.section import MOST_HOSTS
+from testbed.scenario.traffic import size_distribution
+from testbed.scenario.traffic.flows import MOST_FLOW_SIZE, MOST_QUEUE_PAIRS
+from testbed.scenario.values.clock import SECOND
+from testbed.scenario.values.units import SIZE
+from testbed.scenario.values.wording import counted
 
 # Rough costs in the guest: see docs/figures.md.
 PACKETS_PER_SECOND, _SECONDS_PER_FLOW = 10_000, 0.004

@@ -9,9 +9,9 @@ from testbed.importers import hpcc_flows, hpcc_settings
 from testbed.importers.draft import Cable, Draft, naturally
 from testbed.importers.hpcc_config import Config, is_config
 from testbed.importers.source import Row, Source, check_extent, one_of_each, refusal
-from testbed.model import size_distribution
-from testbed.model.units import RATE, TIME
-from testbed.model.wording import counted
+from testbed.scenario.traffic import size_distribution
+from testbed.scenario.values.units import RATE, TIME
+from testbed.scenario.values.wording import counted
 
 _CDF_FLOWS, _CDF_HOSTS = 200, 8
 

@@ -3,7 +3,7 @@
 from itertools import islice, takewhile
 
 from testbed.importers.source import Row, Source, refusal
-from testbed.model.clock import NS
+from testbed.scenario.values.clock import NS
 
 _SURE_KEYS = {"TOPOLOGY_FILE", "FLOW_FILE", "ENABLE_QCN", "PACKET_PAYLOAD_SIZE", "CC_MODE", "SIMULATOR_STOP_TIME"}
 _SURE_KEYS |= {"KMAX_MAP", "KMAX", "BUFFER_SIZE", "RATE_AI"}

@@ -7,11 +7,11 @@ from testbed.importers import fitting
 from testbed.importers.draft import Draft, Transfer
 from testbed.importers.hpcc_config import Config
 from testbed.importers.source import Row, Source, refusal
-from testbed.model.clock import NS, SECOND
-from testbed.model.fields import MOST_TIME
-from testbed.model.flows import MOST_FLOW_SIZE
-from testbed.model.units import SIZE, TIME
-from testbed.model.wording import counted, first_few
+from testbed.scenario.traffic.flows import MOST_FLOW_SIZE
+from testbed.scenario.values.clock import NS, SECOND
+from testbed.scenario.values.fields import MOST_TIME
+from testbed.scenario.values.units import SIZE, TIME
+from testbed.scenario.values.wording import counted, first_few
 
 _HPCC, _NS3_RDMA, _CONWEAVE = "dport bytes start", "packets start stop", "bytes start"
 _OWNERS = {_HPCC: "HPCC", _NS3_RDMA: "ns3-rdma", _CONWEAVE: "ConWeave"}

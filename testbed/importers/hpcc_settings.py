@@ -7,14 +7,14 @@ from typing import Any
 from testbed.importers.draft import Draft
 from testbed.importers.hpcc_config import Config
 from testbed.importers.source import Row
-from testbed.model import units
-from testbed.model.clock import SECOND, US
-from testbed.model.graph import RXE_WINDOW_PACKETS
-from testbed.model.nic import DCQCN_PRESETS
-from testbed.model.settings import CNP_PRIORITY
-from testbed.model.topology import MTUS
-from testbed.model.units import RATE, SIZE, TIME
-from testbed.model.wording import first_few
+from testbed.scenario.devices.nic import DCQCN_PRESETS
+from testbed.scenario.devices.switch import CNP_PRIORITY
+from testbed.scenario.topology.graph import RXE_WINDOW_PACKETS
+from testbed.scenario.topology.section import MTUS
+from testbed.scenario.values import units
+from testbed.scenario.values.clock import SECOND, US
+from testbed.scenario.values.units import RATE, SIZE, TIME
+from testbed.scenario.values.wording import first_few
 
 USUAL_START = 2 * SECOND  # of the traffic. LINK_DOWN counts from it
 _CELL = 1030  # ns3-rdma's unit of buffer

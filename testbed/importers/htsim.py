@@ -9,8 +9,8 @@ from testbed.importers import htsim_matrix
 from testbed.importers.draft import USUAL_DELAY, USUAL_RATE, Cable, Draft
 from testbed.importers.htsim_matrix import Matrix
 from testbed.importers.source import MOST_NODES, Row, Source, check_extent, one_of_each, refusal
-from testbed.model.clock import NS
-from testbed.model.wording import first_few
+from testbed.scenario.values.clock import NS
+from testbed.scenario.values.wording import first_few
 
 _TIER_NAMES = ("tor", "agg", "core")
 

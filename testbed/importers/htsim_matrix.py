@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from testbed.importers import fitting
 from testbed.importers.draft import Draft, Transfer
 from testbed.importers.source import MOST_NODES, Row, Source, refusal
-from testbed.model.clock import NS, SECOND
-from testbed.model.graph import FRAME_OVERHEAD_BYTES, HEADER_BYTES
-from testbed.model.units import TIME
-from testbed.model.wording import counted, first_few
+from testbed.scenario.topology.graph import FRAME_OVERHEAD_BYTES, HEADER_BYTES
+from testbed.scenario.values.clock import NS, SECOND
+from testbed.scenario.values.units import TIME
+from testbed.scenario.values.wording import counted, first_few
 
 _TRIGGER_KINDS = ("oneshot", "multishot", "barrier")
 _SIGNALS = ("send_done_trigger", "recv_done_trigger")

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from testbed.model.wording import escaped
+from testbed.scenario.values.wording import escaped
 
 _WIDTH = 116
 _PLAIN = re.compile(r"[A-Za-z][\w-]*|\d+(\.\d+)?(%|/\d+|[KMG]i?B|[BKMG]|bps|[pnum]?s)", re.ASCII)

@@ -9,11 +9,11 @@ from testbed.importers.draft import USUAL_DELAY, USUAL_RATE, Cable, Draft, natur
 from testbed.importers.sonic_db import Database, Entry, read_tables
 from testbed.importers.sonic_qos import PortQos
 from testbed.importers.source import check_extent, refusal
-from testbed.model.clock import NS
-from testbed.model.fields import MOST_SIZE
-from testbed.model.settings import DSCP_MAPS
-from testbed.model.units import SIZE
-from testbed.model.wording import first_few
+from testbed.scenario.devices.switch import DSCP_MAPS
+from testbed.scenario.values.clock import NS
+from testbed.scenario.values.fields import MOST_SIZE
+from testbed.scenario.values.units import SIZE
+from testbed.scenario.values.wording import first_few
 
 _DELAY_PER_METRE = 5 * NS
 _USUAL_MTU, _USUAL_DSCP = 9100, 26

@@ -9,8 +9,8 @@ from typing import Any
 from testbed.importers import source
 from testbed.importers.draft import Draft
 from testbed.importers.source import Row, refusal
-from testbed.model.wording import first_few
-from testbed.model.yaml_source import MOST_DEPTH
+from testbed.scenario.values.wording import first_few
+from testbed.scenario.yaml_source import MOST_DEPTH
 
 _MOST_BYTES, _MOST_QUEUES = 16 << 20, 64
 _BY_PORT = ("PORT_QOS_MAP", "PFC_WD", "PFC_WD_TABLE", "DEVICE_NEIGHBOR")

@@ -6,10 +6,10 @@ from typing import Any
 from testbed.importers.draft import Draft
 from testbed.importers.sonic_db import Database, Entry
 from testbed.importers.source import Row, refusal
-from testbed.model import units
-from testbed.model.clock import MS
-from testbed.model.settings import DSCP_MAPS, PRIORITIES
-from testbed.model.units import SIZE, TIME
+from testbed.scenario.devices.switch import DSCP_MAPS, PRIORITIES
+from testbed.scenario.values import units
+from testbed.scenario.values.clock import MS
+from testbed.scenario.values.units import SIZE, TIME
 
 _LEAST_EXPONENT, _MOST_EXPONENT = -10, 6
 

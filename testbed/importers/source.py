@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from testbed.errors import InputError
-from testbed.model import yaml_source
-from testbed.model.units import Quantity
-from testbed.model.wording import escaped
+from testbed.scenario import yaml_source
+from testbed.scenario.values.units import Quantity
+from testbed.scenario.values.wording import escaped
 
 MOST_BYTES = 32 << 20
 MOST_NODES, MOST_CABLES = 20_000, 100_000  # of the original, before it is cut down

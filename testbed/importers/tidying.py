@@ -7,9 +7,9 @@ import networkx
 
 from testbed.importers.draft import Cable, Draft, Transfer
 from testbed.importers.source import refusal
-from testbed.model.fields import MOST_RATE
-from testbed.model.units import RATE
-from testbed.model.wording import counted, first_few
+from testbed.scenario.values.fields import MOST_RATE
+from testbed.scenario.values.units import RATE
+from testbed.scenario.values.wording import counted, first_few
 
 _FASTEST = RATE.parse(MOST_RATE)
 _EXAMPLE_SENDERS, _EXAMPLE_BYTES = 4, 2_000_000

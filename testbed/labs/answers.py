@@ -11,10 +11,10 @@ from testbed.labs import files
 from testbed.labs.definition import NOT_QUESTIONS, Question, as_word
 from testbed.labs.lab import ANSWERS, Lab
 from testbed.labs.verdict import AnswersVerdict, Point
-from testbed.model import units
-from testbed.model.expectations import Expectation
-from testbed.model.fields import Problem, suggestion
 from testbed.results import expect
+from testbed.scenario.expectations import Expectation
+from testbed.scenario.values import units
+from testbed.scenario.values.fields import Problem, suggestion
 
 _MOST_NOTES = 10
 _WRONG = "is not right"

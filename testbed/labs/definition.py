@@ -7,10 +7,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from testbed.model.document import Document
-from testbed.model.expectations import Expectation
-from testbed.model.fields import MAYBE_LIST, MAYBE_MAPPING, Problem, Section, require_known, suggestion, whole
-from testbed.model.validation import within
+from testbed.scenario.document import Document
+from testbed.scenario.expectations import Expectation
+from testbed.scenario.values.fields import MAYBE_LIST, MAYBE_MAPPING, Problem, Section, require_known, suggestion, whole
+from testbed.scenario.values.validation import within
 
 FORMAT = 1
 NOT_QUESTIONS = ("lab", "seed")  # the other keys of answers.yaml

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from testbed.errors import InputError
-from testbed.model import yaml_source
-from testbed.model.fields import Place, Problem
+from testbed.scenario import yaml_source
+from testbed.scenario.values.fields import Place, Problem
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from testbed.engines import choice
 from testbed.errors import InputError, MachineError
 from testbed.labs import tasks
 from testbed.labs.lab import ANSWERS, Lab
-from testbed.model.wording import escaped
 from testbed.paths import PACKAGE
 from testbed.results.spreadsheet import as_text
+from testbed.scenario.values.wording import escaped
 
 _COLUMNS = ("submission", "lab", "seed", "status", "tasks_passed", "tasks", "answers_right", "questions", "reasons")
 _MOST_SUBMISSIONS = 10_000

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from testbed.model.fields import Problem
+from testbed.scenario.values.fields import Problem
 
 _ABSENT: Any = object()
 Steps = tuple[str, ...]

@@ -7,12 +7,12 @@ from typing import Any
 from testbed.errors import InputError
 from testbed.labs import files
 from testbed.labs.definition import Case, Definition, Task
-from testbed.model import scenario as scenarios
-from testbed.model.expectations import Expectation
-from testbed.model.fields import Problem, suggestion
-from testbed.model.scenario import Scenario
-from testbed.model.validation import within
 from testbed.paths import DATA
+from testbed.scenario import loading
+from testbed.scenario.expectations import Expectation
+from testbed.scenario.loading import Scenario
+from testbed.scenario.values.fields import Problem, suggestion
+from testbed.scenario.values.validation import within
 
 DEFINITION, HANDOUT, ANSWERS = "lab.yaml", "README.md", "answers.yaml"
 _BUNDLED = DATA / "labs"
@@ -56,7 +56,7 @@ class Lab:
 
     def scenario(self, name: str, changes: dict[str, Any]) -> Scenario:
         try:
-            return scenarios.load(self.starter / name, changes=changes)
+            return loading.load(self.starter / name, changes=changes)
         except InputError as error:
             if str(error).startswith("--set "):
                 raise Problem(("set",), str(error).removeprefix("--set ")) from None
@@ -85,15 +85,15 @@ class Lab:
                 raise Problem(("files", index), "the scenario is changed through `may_change`, and not as a file")
         for index, key in enumerate(task.may_change):
             self._require_key(("may_change", index), task.scenario, key)
-        checked = scenarios.checked(self.scenario(task.scenario, task.set))
+        resolved = loading.resolved(self.scenario(task.scenario, task.set))
         for index, goal in enumerate(task.goals):
             with within("goals", index):
-                goal.check_against(checked.graph, checked.traffic, len(checked.document.faults))
+                goal.check_against(resolved.graph, resolved.traffic, len(resolved.document.faults))
 
     def _require_key(self, place: tuple[str | int, ...], scenario: str, key: str) -> None:
         """A mistyped key would make every student's change count for nothing."""
         try:
-            scenarios.load(self.starter / scenario, changes={key.partition(".*")[0]: None})
+            loading.load(self.starter / scenario, changes={key.partition(".*")[0]: None})
         except InputError as error:
             cause = str(error).partition(": ")[2]
             if cause.startswith(("unknown key", "there is no item")):  # any other is about the None

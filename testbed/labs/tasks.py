@@ -13,13 +13,13 @@ from testbed.labs.definition import Goal, Task
 from testbed.labs.grafting import graft
 from testbed.labs.lab import Lab
 from testbed.labs.verdict import Point, TaskVerdict
-from testbed.model import scenario as scenarios
-from testbed.model.checked import Checked
-from testbed.model.fields import Problem
-from testbed.model.scenario import Scenario
-from testbed.model.wording import first_few
 from testbed.results import expect
 from testbed.results.result import Result
+from testbed.scenario import loading
+from testbed.scenario.loading import Scenario
+from testbed.scenario.resolved import resolve
+from testbed.scenario.values.fields import Problem
+from testbed.scenario.values.wording import first_few
 
 Runner = Callable[[Scenario], Result]
 _MOST_NAMED = 6
@@ -33,7 +33,7 @@ def runner(runs: Path, engine: str, say: Callable[[str], None] | None = None) ->
         result = run(scenario, folder, engine=engine, overwrite=True, progress=say)
         if any("fell behind" in reason for reason in result.data["invalid_because"]):
             # A student cannot take the advice to raise it, as the check ignores that key.
-            scenarios.checked(scenario).document.slowdown = 2 * result["slowdown"]
+            loading.resolved(scenario).document.slowdown = 2 * result["slowdown"]
             result = run(scenario, folder, engine=engine, overwrite=True, progress=say)
         return result
 
@@ -77,16 +77,16 @@ def _prepare(lab: Lab, task: Task, work: Path, stage: Path) -> tuple[Scenario, l
     theirs = files.read_submitted(work, task.scenario) if task.may_change else own
     try:
         written, ignored = graft(own.data, theirs.data, task.may_change)
-        Checked(scenarios.plain(written), stage)
+        resolve(loading.plain(written), stage)
     except Problem as problem:
         raise theirs.error(problem) from None
-    scenario = scenarios.load_beside(stage, written, None, task.set | {"expect": []})
+    scenario = loading.load_beside(stage, written, None, task.set | {"expect": []})
     scenario.name = task.name
     return scenario, ignored
 
 
 def _commands(scenario: Scenario) -> list[dict[str, Any]]:
-    return [command.model_dump(warnings=False) for command in scenarios.checked(scenario).traffic.commands]
+    return [command.model_dump(warnings=False) for command in loading.resolved(scenario).traffic.commands]
 
 
 def _judge(goals: list[Goal], result: dict[str, Any]) -> list[Point]:

@@ -1,0 +1,1 @@
+"""The run folder, and all that is read from it. Nothing here needs an engine."""

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from testbed.errors import InputError
-from testbed.model import yaml_source
 from testbed.results import headline, stored
 from testbed.results.result import Result, verdict
+from testbed.scenario import yaml_source
 
 MOST_RUNS = 8
 Rows = dict[str, list[Any]]  # for each label, a value for each run

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from testbed.model.expectations import NAMED_SECTIONS, Expectation, steps
+from testbed.scenario.expectations import NAMED_SECTIONS, Expectation, steps
 
 
 def select(result: dict[str, Any], path: str) -> list[Any]:

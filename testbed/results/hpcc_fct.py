@@ -6,9 +6,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from testbed.model.checked import Checked
-from testbed.model.clock import NS, US
-from testbed.model.graph import FRAME_OVERHEAD_BYTES, Graph, Port
+from testbed.scenario.resolved import Resolved
+from testbed.scenario.topology.graph import FRAME_OVERHEAD_BYTES, Graph, Port
+from testbed.scenario.values.clock import NS, US
 from testbed.system.files import write_whole
 
 _NODE_ZERO = 0x0B000001  # a node's id is the two middle bytes of its address
@@ -16,7 +16,7 @@ _FIRST_SPORT = 10000
 _USUAL_DPORT, _INCAST_DPORT = 100, 200  # fct_analysis.py tells the two kinds of flow apart by these
 
 
-def write(folder: Path, scenario: Checked, result: dict[str, Any]) -> None:
+def write(folder: Path, scenario: Resolved, result: dict[str, Any]) -> None:
     """A row for each flow that ended well, in the order of their ends. A run without flows has no file."""
     if not result["flows"]:
         return

@@ -3,7 +3,7 @@
 import struct
 from pathlib import Path
 
-from testbed.model.clock import NS
+from testbed.scenario.values.clock import NS
 
 _SECTION, _INTERFACE, _PACKET = 0x0A0D0D0A, 1, 6
 _ETHERNET = 1

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from testbed.errors import InputError
-from testbed.model.wording import blanked
 from testbed.results import expect
+from testbed.scenario.values.wording import blanked
 
 if TYPE_CHECKING:
     import pandas

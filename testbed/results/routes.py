@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from testbed.model.graph import Graph
+from testbed.scenario.topology.graph import Graph
 
 
 def section(graph: Graph, next_hops: Callable[[str, str], list[str]]) -> dict[str, list[dict[str, Any]]]:

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from operator import add, sub
 from pathlib import Path
 
-from testbed.model.clock import US
+from testbed.scenario.values.clock import US
 
 # Columns are only ever added, at the end, since scripts may count them.
 COLUMNS = {

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from testbed.errors import InputError
-from testbed.model.checked import Checked
-from testbed.model.clock import US
-from testbed.model.scenario import checked, load
 from testbed.results import routes
 from testbed.results.series import COLUMNS
+from testbed.scenario.loading import load, resolved
+from testbed.scenario.resolved import Resolved
+from testbed.scenario.values.clock import US
 
 
 @contextmanager
@@ -32,8 +32,8 @@ def scenario_path(folder: Path) -> Path:
     return path
 
 
-def scenario(folder: Path) -> Checked:
-    return checked(load(scenario_path(folder)))
+def scenario(folder: Path) -> Resolved:
+    return resolved(load(scenario_path(folder)))
 
 
 def with_routes(data: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -41,7 +41,7 @@ def with_routes(data: dict[str, Any], folder: Path) -> dict[str, Any]:
     if "routes" in data:
         return data
     ran = scenario(folder)
-    last = [table for since, table in ran.route_history if since <= data["duration_us"] * US][-1]
+    last = ran.fault_plan.routes_at(data["duration_us"] * US)
     return data | {"routes": routes.section(ran.graph, lambda switch, host: last.get((switch, host), []))}
 
 

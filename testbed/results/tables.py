@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from testbed.errors import InputError, MachineError
-from testbed.model.fields import suggestion
 from testbed.results import spreadsheet, stored
 from testbed.results.series import COLUMNS
+from testbed.scenario.values.fields import suggestion
 
 if TYPE_CHECKING:
     import pandas

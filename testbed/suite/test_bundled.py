@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pytest
 
 from testbed import Result
-from testbed.model.scenario import bundled
+from testbed.scenario.loading import bundled
 
 
 @pytest.mark.parametrize("name", bundled())

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of RDMA: files, processes, namespaces and the cache."""

@@ -16,8 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from testbed.errors import InputError, MachineError
-from testbed.model.units import SIZE
 from testbed.paths import cache_folder
+from testbed.scenario.values.units import SIZE
 from testbed.system import files, seals
 
 LOCK_DEADLINE_S = 3600

@@ -1,8 +1,8 @@
 /* Parts of the data path as programs of their own, for BPF_PROG_RUN. skb->cb holds their arguments. */
-#include "../../bpf/ecn.h"
-#include "../../bpf/parsing.h"
-#include "../../bpf/reframing.h"
-#include "../../bpf/queues.h"
+#include "switch/ecn.h"
+#include "core/parsing.h"
+#include "core/reframing.h"
+#include "switch/queues.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 

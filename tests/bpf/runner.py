@@ -5,8 +5,8 @@ import mmap
 import struct
 from pathlib import Path
 
-from testbed.datapath import crc, libbpf
-from testbed.datapath.btf import Layout, assign
+from testbed.agent.datapath import crc, libbpf
+from testbed.system.btf import Layout, assign
 
 _BPF, _PROG_RUN = 321, 10
 _CB_AT = 48  # in struct __sk_buff

@@ -9,8 +9,8 @@ from scapy.contrib.mac_control import MACControlClassBasedFlowControl as Pause
 from scapy.contrib.roce import BTH
 from scapy.contrib.roce import cnp as scapy_cnp
 
-from testbed.experiment.tables import dcqcn_settings
-from testbed.model.nic import Dcqcn
+from testbed.experiment.compiler.tables import dcqcn_settings
+from testbed.scenario.devices.nic import Dcqcn
 from tests.support.icrc import icrc_of
 from tests.support.machine import debian_machine
 
@@ -38,9 +38,10 @@ class Kernel:
 @pytest.fixture(scope="module")
 def kernel(tmp_path_factory):
     with debian_machine(tmp_path_factory.mktemp("bpf") / "console.log") as machine:
+        machine.check("python3", "from testbed.engines.programs import *; write(sources(), Path('sources'))")
         machine.check(
             "clang -target bpf -mcpu=v3 -O2 -g -fno-strict-aliasing -I/usr/include/x86_64-linux-gnu "
-            "-c $PYTHONPATH/tests/bpf/exposed.bpf.c -o exposed.bpf.o"
+            "-Isources/bpf -c $PYTHONPATH/tests/bpf/exposed.bpf.c -o exposed.bpf.o"
         )
         machine.python("import sys; sys.path.append('/opt/kit/checkout/tests/bpf'); from runner import *")
         made = Kernel(machine)

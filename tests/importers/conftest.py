@@ -3,11 +3,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
-from testbed.cli.main import app
-from testbed.model import scenario as scenarios
-from testbed.model import yaml_source
+from testbed.scenario import loading, yaml_source
 
 
 @dataclass
@@ -20,25 +17,12 @@ class Imported:
         return yaml_source.parse(self.path.read_text())[0]
 
     @property
-    def checked(self):
-        return scenarios.checked(scenarios.load(self.path))
+    def resolved(self):
+        return loading.resolved(loading.load(self.path))
 
     def told(self, heading):
         """One list of the report, unwrapped."""
         return " ".join(self.printed.partition(f"{heading}:\n")[2].partition("\n\n")[0].split())
-
-
-@pytest.fixture
-def cli(tmp_path, monkeypatch):
-    """The command, in this process and in an empty folder. A refusal is raised."""
-    monkeypatch.chdir(tmp_path)
-
-    def invoke(*arguments):
-        done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-        assert done.exit_code == 0, done.output
-        return done.output
-
-    return invoke
 
 
 @pytest.fixture

@@ -27,6 +27,6 @@ def test_names_stay_text(imported):
     nodes = {name: {"kind": "linux"} for name in names} | {"true": {"kind": "bridge"}}
     links = [{"endpoints": [{"node": name}, {"node": "true"}]} for name in names]
     done = imported("containerlab", {"a\nseed: 9.yml": {"topology": {"nodes": nodes, "links": links}}})
-    assert (done.checked.graph.hosts, done.checked.graph.switches) == (["Zoe-s-pc", "pc-seed-9-2J"], ["true"])
-    assert done.checked.document.seed == 1
+    assert (done.resolved.graph.hosts, done.resolved.graph.switches) == (["Zoe-s-pc", "pc-seed-9-2J"], ["true"])
+    assert done.resolved.document.seed == 1
     assert "\x1b" not in done.printed + done.path.read_text()

@@ -1,8 +1,8 @@
 import pytest
 
 import testbed
-from testbed.model.flows import MOST_QUEUE_PAIRS
-from testbed.model.topology import MOST_HOSTS
+from testbed.scenario.topology.section import MOST_HOSTS
+from testbed.scenario.traffic.flows import MOST_QUEUE_PAIRS
 from tests.importers.originals import HPCC, changed, only
 
 CDF = "0 0\n1000 0.5\n9000 1\n"
@@ -10,14 +10,14 @@ CDF = "0 0\n1000 0.5\n9000 1\n"
 
 def test_the_fabric_and_its_settings(imported):
     done = imported("hpcc", HPCC)
-    ports, hardware = done.checked.graph.ports, done.checked.hardware
+    ports, devices = done.resolved.graph.ports, done.resolved.devices
     assert (ports["n1:sw3"].rate, ports["n1:sw3"].delay) == (25 * 10**9, 10**6)
     assert (ports["sw4:sw3"].rate, ports["sw4:sw3"].delay) == (100 * 10**9, 2 * 10**6)
-    slow, fast = hardware.ports["sw3:n0"], hardware.ports["sw3:sw4"]
+    slow, fast = devices.ports["sw3:n0"], devices.ports["sw3:sw4"]
     assert (slow.ecn.kmin, slow.ecn.kmax, slow.ecn.pmax, slow.pfc.alpha) == (10_000, 50_000, 0.1, 1 / 8)
     assert (fast.ecn.kmin, fast.ecn.kmax, fast.ecn.pmax, fast.pfc.alpha) == (40_000, 200_000, 0.2, 1 / 2)
-    assert hardware.switches["sw3"].buffer == 2 * 2**20
-    assert (hardware.nic.dcqcn.increase_period, hardware.nic.dcqcn.additive_step) == (300 * 10**6, 20 * 10**6)
+    assert devices.switches["sw3"].buffer == 2 * 2**20
+    assert (devices.nic.dcqcn.increase_period, devices.nic.dcqcn.additive_step) == (300 * 10**6, 20 * 10**6)
     assert done.told("Not carried over").endswith("U_TARGET 0.95.")
     assert "nearest to 1000" in done.told("Assumed")
 

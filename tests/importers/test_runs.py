@@ -23,7 +23,7 @@ def test_a_triggered_htsim_flow_follows_the_one_before(imported, run):
     done = imported("htsim", HTSIM)
     first, second = run(done.path).data["flows"]
     assert (first["status"], second["status"]) == ("ok", "ok")
-    assert done.checked.traffic.flows[1].start / 10**6 == pytest.approx(5 + first["fct_us"], rel=0.05)
+    assert done.resolved.traffic.flows[1].start / 10**6 == pytest.approx(5 + first["fct_us"], rel=0.05)
 
 
 def test_a_sonic_switch_spares_only_its_lossless_dscp(imported, run):

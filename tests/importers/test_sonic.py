@@ -1,4 +1,4 @@
-from testbed.model.fields import MOST_SIZE
+from testbed.scenario.values.fields import MOST_SIZE
 from tests.importers.originals import PORTS, config_db
 
 
@@ -26,7 +26,7 @@ def test_only_some_ports_are_lossless(imported):
     ports = {f"Ethernet{number}": {"admin_status": "up"} for number in range(0, 20, 4)}
     qos = {"Ethernet0,Ethernet4": {"pfc_enable": "4"}}
     done = imported("sonic", {"db.json": config_db(PORT=ports, PORT_QOS_MAP=qos)})
-    by_port = done.checked.hardware.ports
+    by_port = done.resolved.devices.ports
     assert (by_port["tor:Ethernet4"].pfc.priorities, by_port["tor:Ethernet4"].pfc.headroom) == ([4], 30_000)
     assert not by_port["tor:Ethernet8"].pfc
     assert done.data["flows"] == [{"from": "Ethernet0", "to": "Ethernet4", "bytes": "2MB", "dscp": 10}]
@@ -55,6 +55,6 @@ def test_switches_that_name_each_other_are_joined(imported):
         )
         for name, other in ("ab", "ba")
     }
-    graph = imported("sonic", files).checked.graph
+    graph = imported("sonic", files).resolved.graph
     assert graph.some_path("a-Ethernet0", "b-Ethernet4") == ["a-Ethernet0", "a", "b", "b-Ethernet4"]
     assert graph.ports["a:b"].rate == 25 * 10**9

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from testbed.model.scenario import bundled
+from testbed.scenario.loading import bundled
 from tests.support.machine import CHECKOUT
 
 FAILING = """

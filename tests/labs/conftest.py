@@ -7,7 +7,7 @@ import pytest
 import testbed
 from testbed.cli import main
 from testbed.labs import tasks
-from testbed.model.scenario import checked
+from testbed.scenario.loading import resolved
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def no_run_twice(monkeypatch):
     made, real_run = {}, testbed.run
 
     def identity(scenario):
-        return json.dumps([scenario.to_dict() | {"expect": []}, checked(scenario).programs], default=str)
+        return json.dumps([scenario.to_dict() | {"expect": []}, resolved(scenario).fault_plan.programs], default=str)
 
     def remembering(scenario, folder, **options):
         result = real_run(scenario, folder, **options)

@@ -8,8 +8,8 @@ import tomllib
 import pytest
 
 from testbed.errors import InputError
-from testbed.model import scenario
 from testbed.provision import ansible, downloads, inventory, wheel
+from testbed.scenario import loading
 from tests.support.machine import CHECKOUT
 
 
@@ -97,5 +97,5 @@ def test_apt_and_pip_read_the_download_settings(tmp_path, monkeypatch):
 
 
 def test_the_proofs_scenarios_lie_on_both_sides_of_stock_rxes_limit():
-    loaded = [scenario.load(CHECKOUT / "scripts/proof" / name) for name in ("incast.yaml", "large.yaml")]
-    assert [len(scenario.checked(each).graph.hosts) > 32 for each in loaded] == [False, True]
+    loaded = [loading.load(CHECKOUT / "scripts/proof" / name) for name in ("incast.yaml", "large.yaml")]
+    assert [len(loading.resolved(each).graph.hosts) > 32 for each in loaded] == [False, True]

@@ -12,7 +12,8 @@ CHECKOUT = Path(__file__).parents[2]
 # Compiling them again would take minutes under emulation. `make prove-ssh` does that.
 _TAKE_THE_IMAGES_PROGRAMS = """
 import os, shutil
-from testbed.system import cache, programs
+from testbed.engines import programs
+from testbed.system import cache
 copy = lambda folder: shutil.copytree(os.environ["PROGRAMS"], folder, dirs_exist_ok=True)
 cache.cached("native", programs.digest(), copy, print)
 """

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from testbed.engines.agent_link import AgentLink
 from testbed.engines.guest import image, qemu, snapshots
 from testbed.engines.guest.hardware import Accelerator, Hardware, fastest_accelerator
 from testbed.engines.protocol import Order, Say, Terms
 from testbed.errors import MachineError
-from testbed.model.checked import Checked
-from testbed.model.clock import MS
+from testbed.scenario.resolved import Resolved
+from testbed.scenario.values.clock import MS
 from testbed.system import channel
-from testbed.system.agent_link import AgentLink
 
 _VERSIONED = ("linux-image-amd64", "ibverbs-providers", "perftest", "mininet", "python3-bpfcc")
 # A server that ignores SIGTERM may go on sending meanwhile, so this is short.
@@ -42,7 +42,7 @@ class GuestEngine:
         free = re.search(r"MemAvailable:\s*(\d+)", Path("/proc/meminfo").read_text())
         return max(1, min(len(os.sched_getaffinity(0)), int(free[1] if free else 0) // 1024 // memory_mib))
 
-    def terms(self, scenario: Checked, is_live: bool) -> Terms:
+    def terms(self, scenario: Resolved, is_live: bool) -> Terms:
         traffic, document = scenario.traffic, scenario.document
         has_programs = bool(
             is_live or traffic.commands or document.setup.build or not all(flow.is_own for flow in traffic.flows)
@@ -53,7 +53,7 @@ class GuestEngine:
             runs_freely=False,
             time_to_terminate=_TIME_TO_TERMINATE,
             timebase={"seed": document.seed},
-            record={"guest_memory_mib": scenario.sizing.memory_mib()},
+            record={"guest_memory_mib": scenario.sizing.memory_mib},
         )
 
     @contextmanager
@@ -63,7 +63,7 @@ class GuestEngine:
         built = image.ensure(say, packages)
         steps = [snapshots.load_step(built), *((step, channel.encode(request)) for step, request in order.steps)]
         accelerator = Accelerator(str(order.terms.accelerator))
-        hardware = Hardware(built.system, accelerator, order.scenario.sizing.memory_mib(), layer=built.layer)
+        hardware = Hardware(built.system, accelerator, order.scenario.sizing.memory_mib, layer=built.layer)
         with closing(snapshots.restore(hardware, steps, console, say)) as guest:
             link = snapshots.link_to(guest, console)
             installed, wanted = built.package_versions(), (*_VERSIONED, *packages)

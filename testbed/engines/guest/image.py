@@ -11,9 +11,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from testbed.engines import programs
 from testbed.errors import InputError, MachineError
 from testbed.paths import DATA, cache_folder
-from testbed.system import cache, programs
+from testbed.system import cache
 from testbed.system.processes import SYSTEM_PATH, Reader
 
 _SCRIPTS = Path(__file__).parent / "scripts"

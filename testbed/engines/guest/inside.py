@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 from typing import Protocol
 
+from testbed.agent.datapath.timebase import Timebase
 from testbed.agent.main import serve
-from testbed.datapath.timebase import Timebase
 from testbed.system import channel, processes
 from testbed.system.channel import Message
 

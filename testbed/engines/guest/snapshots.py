@@ -10,19 +10,20 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+from testbed.engines.agent_link import AgentLink
 from testbed.engines.guest import image, loader, qemu
 from testbed.engines.guest.hardware import Hardware, fastest_accelerator
 from testbed.engines.guest.qemu import Guest, SnapshotError
 from testbed.paths import PACKAGE, cache_folder
 from testbed.system import cache, channel
-from testbed.system.agent_link import AgentLink
 from testbed.system.archives import archive
 from testbed.system.channel import Message
 
+# Python starts slowly under emulation, so the agent gets none of the orchestrator's code or libraries.
 _AGENT_FILES = (
-    *("__init__.py", "errors.py", "model/__init__.py", "model/addresses.py", "model/clock.py"),
+    *("__init__.py", "errors.py", "agent/**/*.py", "system/*.py"),
+    *("scenario/**/__init__.py", "scenario/values/clock.py", "scenario/topology/addresses.py"),
     *("engines/__init__.py", "engines/guest/__init__.py", "engines/guest/inside.py"),
-    *(f"{package}/*.py" for package in ("agent", "datapath", "fabric", "system", "workloads")),
 )
 
 Step = tuple[str, bytes]  # what the user is told, and what the guest is sent

@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from testbed.engines import programs
+from testbed.engines.agent_link import AgentLink
 from testbed.engines.native import requirements, slowdown
 from testbed.engines.protocol import Order, Say, Terms
 from testbed.errors import MachineError
-from testbed.model.checked import Checked
-from testbed.model.clock import SECOND
 from testbed.paths import PACKAGE
-from testbed.system import cache, channel, processes, programs
-from testbed.system.agent_link import AgentLink
+from testbed.scenario.resolved import Resolved
+from testbed.scenario.values.clock import SECOND
+from testbed.system import cache, channel, processes
 from testbed.system.channel import Message
 
 _MOST_STOCK_HOSTS = 32  # stock rxe shows every device in every namespace, so its memory grows with the square
@@ -52,7 +53,7 @@ class NativeEngine:
     def runs_at_once(self, memory_mib: int) -> int:
         return 1  # runs keep real time, so each would make the others late
 
-    def terms(self, scenario: Checked, is_live: bool) -> Terms:
+    def terms(self, scenario: Resolved, is_live: bool) -> Terms:
         shift = slowdown.choose_shift(scenario)
         return Terms(
             slowdown=1 << shift,
@@ -83,7 +84,7 @@ class NativeEngine:
             _end(agent)
 
 
-def _require_all_for(scenario: Checked) -> None:
+def _require_all_for(scenario: Resolved) -> None:
     if obstacles := requirements.obstacles():
         raise MachineError("\n".join(["the native engine cannot run here:", *(f"  {each}" for each in obstacles)]))
     if len(scenario.graph.hosts) > _MOST_STOCK_HOSTS and "exclusive" not in processes.run("rdma", "system", "show"):

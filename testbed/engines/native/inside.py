@@ -6,8 +6,8 @@ import sys
 import time
 from pathlib import Path
 
+from testbed.agent.datapath.timebase import Timebase
 from testbed.agent.main import serve
-from testbed.datapath.timebase import Timebase
 from testbed.errors import TestbedError
 from testbed.system import channel
 from testbed.system.channel import Message

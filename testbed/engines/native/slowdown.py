@@ -9,11 +9,11 @@ import time
 from collections import Counter
 
 from testbed.errors import InputError
-from testbed.model import clock
-from testbed.model.checked import Checked
-from testbed.model.clock import NS, SECOND, US
-from testbed.model.graph import FRAME_OVERHEAD_BYTES, RXE_WINDOW_PACKETS
-from testbed.model.units import TIME
+from testbed.scenario.resolved import Resolved
+from testbed.scenario.topology.graph import FRAME_OVERHEAD_BYTES, RXE_WINDOW_PACKETS
+from testbed.scenario.values import clock
+from testbed.scenario.values.clock import NS, SECOND, US
+from testbed.scenario.values.units import TIME
 
 _LEAST_SHIFT, _MOST_SHIFT = 11, 16
 _KERNEL_TIMERS_SHIFT = 14  # TCP's timers and rdma_cm's run on the kernel's clock
@@ -22,9 +22,9 @@ _PACKET_SHARE_OF_ROUND_TRIP = 0.001  # small, since caches are cold after an idl
 _LONGEST_SLEEP, _LONGEST_RNR_TIMER = 2 * SECOND, 655_360 * US  # in kernel time, as in preload/
 
 
-def choose_shift(scenario: Checked) -> int:
+def choose_shift(scenario: Resolved) -> int:
     """log2 of the factor: the scenario's own, or one at which this machine keeps up. Raises InputError."""
-    timeout = max(nic.timeout for nic in scenario.hardware.nics.values())
+    timeout = max(nic.timeout for nic in scenario.devices.nics.values())
     largest = clock.LONGEST_TIMEOUT_CODE - clock.timeout_code(timeout)
     if wanted := scenario.document.slowdown:
         if wanted > 1 << largest:
@@ -40,7 +40,7 @@ def choose_shift(scenario: Checked) -> int:
     return min(shift, _KERNEL_TIMERS_SHIFT) if _has_tcp(scenario) or scenario.sizing.is_open_ended else shift
 
 
-def caveats(scenario: Checked, shift: int, is_live: bool) -> list[str]:
+def caveats(scenario: Resolved, shift: int, is_live: bool) -> list[str]:
     has_commands = is_live or bool(scenario.traffic.commands)
     longest_timeout = clock.timeout_of(clock.LONGEST_TIMEOUT_CODE)
     sleep, timeout, rnr = (
@@ -59,7 +59,7 @@ def caveats(scenario: Checked, shift: int, is_live: bool) -> list[str]:
     return found
 
 
-def _has_tcp(scenario: Checked) -> bool:
+def _has_tcp(scenario: Resolved) -> bool:
     return not all(flow.is_rdma for flow in scenario.traffic.flows)
 
 
@@ -70,7 +70,7 @@ def _packet_cost_ns() -> float:
     return (time.perf_counter_ns() - began) / 400
 
 
-def _packets_per_second(scenario: Checked) -> float:
+def _packets_per_second(scenario: Resolved) -> float:
     """With all flows at full speed."""
     graph = scenario.graph
     by_sender: dict[str, float] = {}
@@ -84,7 +84,7 @@ def _packets_per_second(scenario: Checked) -> float:
     return max(sum(by_sender.values()), 2 * one_link * scenario.sizing.is_open_ended)
 
 
-def _first_burst_packets(scenario: Checked) -> int:
+def _first_burst_packets(scenario: Resolved) -> int:
     by_start: Counter[int] = Counter()
     for flow in scenario.traffic.flows:
         by_start[flow.start] += min(flow.packets(scenario.graph.mtu), RXE_WINDOW_PACKETS * flow.qps)

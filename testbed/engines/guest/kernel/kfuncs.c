@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0
-/* How the data path's qdisc asks the idle loop to run it. bpf/kernel.h declares these. */
+/* How the data path's qdisc asks the idle loop to run it. bpf/core/kernel.h declares these. */
 #include <linux/bpf.h>
 #include <linux/btf.h>
 #include <linux/btf_ids.h>

@@ -1,0 +1,68 @@
+/*
+ * One queue pair over many paths, after MRC. A path is a UDP source port, which ECMP turns into a way through
+ * the fabric, and one of the host's ports. A mark skips a path for a round. A silent loss retires it until a
+ * probe gets through.
+ */
+#pragma once
+#include "switch/routing.h"
+
+INLINE u16 path_entropy(struct lane *lane, u32 path)
+{
+	return 0xc000 | (lane->entropy + path);
+}
+
+/* Returns 0 if the host has no route. */
+INLINE u32 path_port(struct lane *lane, u32 path)
+{
+	struct group *group = next_hops(lane->key.from, lane->key.to);
+
+	return group->size ? *AT(group->ports, path % group->size) : 0;
+}
+
+/* Chooses the path of the lane's next packet. If none is fit, they all take turns. */
+STEP int multipath_turn(u32 number)
+{
+	struct lane *lane = LANE(number);
+	struct paths *paths = &lane->paths;
+	u32 count = NODE(lane->key.from)->nic.paths;
+
+	bpf_repeat(count + 1) {
+		paths->turn = (paths->turn + 1) % count;
+		u64 bit = 1ULL << paths->turn, unfit = (paths->skipped | paths->retired) & bit;
+
+		paths->skipped &= ~bit;
+		if (!unfit)
+			break;
+	}
+	lane->port = path_port(lane, paths->turn) ?: lane->port;
+	return 0;
+}
+
+INLINE void multipath_retire(struct lane *lane, u8 path)
+{
+	struct node *host = NODE(lane->key.from);
+
+	host->count.paths_retired += !(lane->paths.retired >> path & 1);
+	lane->paths.retired |= 1ULL << path;
+}
+
+INLINE void multipath_restore(struct lane *lane, u8 path)
+{
+	NODE(lane->key.from)->count.paths_restored += lane->paths.retired >> path & 1;
+	lane->paths.retired &= ~(1ULL << path);
+}
+
+/* The next path to probe, among the retired ones or among the others. */
+STEP u32 multipath_to_probe(u32 number, u32 retired)
+{
+	struct lane *lane = LANE(number);
+	struct paths *paths = &lane->paths;
+	u32 count = NODE(lane->key.from)->nic.paths;
+
+	bpf_repeat(count + 1) {
+		paths->probed = (paths->probed + 1) % count;
+		if ((paths->retired >> paths->probed & 1) == retired)
+			break;
+	}
+	return paths->probed;
+}

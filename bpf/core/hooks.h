@@ -1,0 +1,186 @@
+/* The tc programs. They carry frames between the qdisc and the veths. */
+#pragma once
+#include "core/records.h"
+#include "core/reframing.h"
+
+enum { PACKET_MULTICAST = 2 };
+
+/* Lets the frame's socket go on. A stock kernel has no call for that, but a clone has no owner. */
+INLINE int redirect_disowned(struct __sk_buff *skb, u32 ifindex)
+{
+	if (bpf_ksym_exists(guest_orphan)) {
+		guest_orphan(skb);
+		return bpf_redirect(ifindex, 0);
+	}
+	bpf_clone_redirect(skb, ifindex, 0);
+	return TCX_DROP;
+}
+
+/* The host that a frame for the side network goes to, or 0. */
+INLINE u32 side_destination(struct __sk_buff *skb)
+{
+	struct roce_frame *frame = frame_start(skb, sizeof(struct ethernet) + sizeof(struct ipv4));
+
+	if (!frame || frame->ethernet.type != bpf_htons(TYPE_IPV4))
+		return 0;
+	u32 host = bpf_ntohl(frame->ip.to) - SIDE_NETWORK;
+
+	return host < MAX_NODES ? host : 0;
+}
+
+/* Frames name only the receiver's queue pair. Hardware knows the sender's, and rxe's socket points to it. */
+INLINE u32 sending_qpn(struct __sk_buff *skb)
+{
+	struct sock *socket = ((struct sk_buff *)bpf_cast_to_kern_ctx(skb))->sk;
+
+	if (!socket)
+		return 0;
+	struct ib_qp *qp = socket->sk_user_data;
+
+	return BPF_CORE_READ(qp, qp_num);
+}
+
+/* Returns -1 if the frame is not RoCE. */
+INLINE int roce_opcode(struct __sk_buff *skb)
+{
+	struct roce_frame *frame = frame_start(skb, sizeof(*frame));
+	struct ethernet *ethernet = frame_start(skb, sizeof(*ethernet) + V6_BYTES + 1);
+
+	if (frame && IS_ROCE(frame))
+		return frame->bth.opcode;
+	if (!ethernet || ethernet->type != bpf_htons(TYPE_IPV6))
+		return -1;
+	union network_headers *headers = (void *)(ethernet + 1);
+	bool roce = headers->v6.ip.next == PROTOCOL_UDP && headers->v6.udp.to == bpf_htons(ROCE_PORT);
+
+	return roce ? *(u8 *)(headers + 1) : -1;
+}
+
+/* Where a host's frames enter its NIC. */
+SEC("tc")
+int from_host(struct __sk_buff *skb)
+{
+	int opcode = roce_opcode(skb);
+	/*
+	 * A reliable queue pair's window bounds what it can queue, so its frames need no owner, and it can be
+	 * destroyed while they are held. For other traffic the owner is the back-pressure.
+	 */
+	bool roce = opcode >= 0, windowed = roce && is_reliable(opcode);
+	u32 side_host = side_destination(skb);
+	union note note = {};
+
+	if (skb->pkt_type == PACKET_MULTICAST) /* IPv6's chatter. The fabric has no multicast. */
+		return TCX_DROP;
+	if (side_host)
+		return bpf_redirect_peer(PORT_IFINDEX + NODE(side_host)->nic.bus, 0);
+	note.port = skb->ifindex - PORT_IFINDEX;
+	note.kind = NOTE_FROM_HOST;
+	note.own_qpn = roce ? sending_qpn(skb) : 0;
+	note.edits = windowed ? 0 : EDIT_DISOWN;
+	COPY_NOTE(skb->cb, note.words);
+	return windowed ? redirect_disowned(skb, CLOCK_IFINDEX) : bpf_redirect(CLOCK_IFINDEX, 0);
+}
+
+/* Sends a copy of the frame, as it is now, back into the qdisc. */
+INLINE void return_copy(struct __sk_buff *skb, u8 kind, u32 packet)
+{
+	union note note = {};
+
+	note.kind = kind;
+	note.kept_packet = packet;
+	COPY_NOTE(skb->cb, note.words);
+	bpf_clone_redirect(skb, CLOCK_IFINDEX, 0);
+}
+
+/* Skips the notes of any frames that the kernel dropped on the way here. */
+STEP int find_note(u32 frame)
+{
+#pragma nounroll
+	for (u32 tries = 0; tries < COUNT(outbox.slots) && outbox.taken != outbox.written; tries++) {
+		if (AT(outbox.slots, outbox.taken)->frame == frame)
+			return true;
+		outbox.taken++;
+	}
+	return false;
+}
+
+INLINE int send_to_host(struct __sk_buff *skb, union note *note, struct packet *packet)
+{
+	address_link(skb, PORT(note->last_sender));
+	if (packet)
+		rework_frame(skb, packet);
+	edit_frame(skb, note->edits, note->frame.ttl_spent);
+	/* Only the veth's own way reads a changed EtherType. */
+	return packet ? bpf_redirect(PORT_IFINDEX + note->port, 0) : bpf_redirect_peer(PORT_IFINDEX + note->port, 0);
+}
+
+INLINE int send_on_link(struct __sk_buff *skb, union note *note, struct packet *packet, u32 frame)
+{
+	struct port *port = PORT(note->port);
+	u32 ifindex = PORT_IFINDEX + note->port;
+	u8 edits = note->edits, kind = note->kind;
+
+	if (packet && (kind != NOTE_CROSSING || packet->rework & REWORK_KEEP))
+		return_copy(skb, kind == NOTE_CROSSING ? NOTE_KEPT : NOTE_TOKEN, frame);
+	if (kind == NOTE_CROSSING)
+		edit_frame(skb, edits, note->frame.ttl_spent);
+	else
+		note->frame.lane = note->frame.hops = 0;
+	if (packet && kind == NOTE_MAKE_FLOW_CONTROL)
+		write_flow_control(skb, port, packet);
+	if (packet && kind == NOTE_MAKE_CONTROL)
+		write_control(skb, packet);
+	if (packet)
+		rework_frame(skb, packet);
+	if (kind != NOTE_MAKE_FLOW_CONTROL)
+		address_link(skb, port);
+	note->kind = NOTE_CROSSING;
+	note->edits &= USER_HIT | CORRUPTED;
+	COPY_NOTE(skb->cb, note->words);
+	if (packet && packet->rework & REWORK_DUPLICATE)
+		bpf_clone_redirect(skb, ifindex, 0);
+	return edits & EDIT_DISOWN ? redirect_disowned(skb, ifindex) : bpf_redirect(ifindex, 0);
+}
+
+/* Where frames leave the qdisc, for a link's veth or for a host. */
+SEC("tc")
+int transmit(struct __sk_buff *skb)
+{
+	u32 frame = skb->cb[0];
+	struct packet packet;
+
+	if (!find_note(frame))
+		return TCX_DROP;
+	union note note = AT(outbox.slots, outbox.taken)->note;
+	bool has_packet = AT(outbox.slots, outbox.taken)->has_packet;
+
+	if (has_packet)
+		packet = AT(outbox.slots, outbox.taken)->packet;
+	outbox.taken++;
+	/* The guest's rxe leaves the ICRC for when it can matter. */
+	if (bpf_ksym_exists(guest_fill_icrc))
+		guest_fill_icrc(skb, note.kind == NOTE_TO_HOST && !(note.edits & CORRUPTED) ? PORT_IFINDEX + note.port : 0);
+	if (note.kind == NOTE_TO_HOST)
+		return send_to_host(skb, &note, has_packet ? &packet : NULL);
+	return send_on_link(skb, &note, has_packet ? &packet : NULL, frame);
+}
+
+/* The far end of every link's veth. */
+SEC("tc")
+int receive(struct __sk_buff *skb)
+{
+	union note note;
+
+	COPY_NOTE(note.words, skb->cb);
+	note.port = skb->ifindex - PORT_IFINDEX;
+	u32 sender = PORT(note.port)->set.peer;
+
+	if (note.kind != NOTE_CROSSING)
+		note.kind = NOTE_FOREIGN;
+	if (PORT(sender)->set.captured)
+		capture_frame(skb, sender, note.kind ? arrival_of(&note) : fabric_time(bpf_ktime_get_ns()));
+	if (skb->protocol == bpf_htons(TYPE_LLDP))
+		return TCX_PASS; /* to the agent */
+	COPY_NOTE(skb->cb, note.words);
+	return bpf_redirect(CLOCK_IFINDEX, 0);
+}

@@ -1,0 +1,70 @@
+/* The note that travels beside a frame, mostly in skb->cb, between the qdisc and the tc programs. */
+#pragma once
+#include "core/kernel.h"
+
+enum note_kind {
+	NOTE_FOREIGN, /* put on a link by somebody else */
+	NOTE_FROM_HOST,
+	NOTE_CROSSING,
+	NOTE_TO_HOST,
+	NOTE_TOKEN,
+	NOTE_KEPT, /* a copy of a frame that its NIC may have to resend */
+	NOTE_MAKE_FLOW_CONTROL,
+	NOTE_MAKE_CONTROL,
+};
+
+/* A qdisc cannot write to frames, so it lists the edits and `transmit` makes them. */
+enum edit {
+	EDIT_ECT = 1,
+	EDIT_CE = 2,
+	EDIT_ACK_REQUEST = 4,
+	EDIT_CORRUPT = 8,
+	CORRUPTED = 16,   /* stays with the packet after that edit is made, since its ICRC is now wrong */
+	EDIT_DISOWN = 32, /* its socket is still charged for it */
+	USER_HIT = 64,    /* asks the link's user program to run, which leaves it set if it changed the frame */
+	USER_DROP = 128,
+};
+
+/* The rarer and larger edits, of reframing.h. */
+enum rework {
+	REWORK_KEEP = 1,
+	REWORK_ENTROPY = 2,
+	REWORK_TO_IPV6 = 4,
+	REWORK_TO_V1 = 8,
+	REWORK_FROM_V1 = 16,
+	REWORK_ENCAPSULATE = 32,
+	REWORK_USIDS = 64,
+	REWORK_DECAPSULATE = 128,
+	REWORK_TRIM = 256,
+	REWORK_TRAILER = 512,
+	REWORK_DUPLICATE = 1024,
+};
+
+union note {
+	u32 words[5];
+	struct {
+		u32 arrival_low, arrival_high;
+		u16 port;
+		u8 kind, edits;
+		union {
+			u32 own_qpn; /* from a host */
+			u32 kept_packet;
+			struct {
+				u16 lane;
+				u8 hops, ttl_spent;
+			} frame;
+			u16 last_sender; /* to a host: the port at the other end of its link */
+		};
+	};
+};
+
+#define COPY_NOTE(to, from)                                    \
+	do {                                                   \
+		_Pragma("unroll") for (int i = 0; i < 5; i++)  \
+			((volatile u32 *)(to))[i] = ((volatile u32 *)(from))[i]; \
+	} while (0)
+
+INLINE u64 arrival_of(const union note *note)
+{
+	return (u64)note->arrival_high << 32 | note->arrival_low;
+}

@@ -1,0 +1,91 @@
+/* The store of held frames, and queues of their numbers. */
+#pragma once
+#include "core/state.h"
+
+struct frame_slot {
+	struct sk_buff __kptr *skb;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, MAX_PACKETS + 1);
+	__type(key, u32);
+	__type(value, struct frame_slot);
+} frames SEC(".maps");
+
+/* A qdisc cannot make frames, so it keeps one to send out whenever it needs a pause frame or a CNP. */
+#define TOKEN MAX_PACKETS
+
+/* Stores a frame, or NULL, and returns what was there. */
+INLINE struct sk_buff *frame_swap(u32 number, struct sk_buff *skb)
+{
+	struct frame_slot *slot = bpf_map_lookup_elem(&frames, &number);
+
+	return slot ? bpf_kptr_xchg(&slot->skb, skb) : skb;
+}
+
+STEP int frame_free(u32 number)
+{
+	struct sk_buff *skb = frame_swap(number, NULL);
+
+	if (skb)
+		bpf_kfree_skb(skb);
+	return 0;
+}
+
+STEP u32 packet_new(void)
+{
+	u32 number = engine.free_packets;
+
+	if (number) {
+		engine.free_packets = PACKET(number)->next;
+	} else if (engine.packets_used < MAX_PACKETS - 1) {
+		number = ++engine.packets_used;
+	} else {
+		engine.overflows++;
+		return 0;
+	}
+	*PACKET(number) = (struct packet){ .flags = IN_USE };
+	return number;
+}
+
+INLINE void packet_forget(u32 number)
+{
+	struct packet *packet = PACKET(number);
+
+	packet->flags = packet->keeping = 0;
+	packet->next = engine.free_packets;
+	engine.free_packets = number;
+}
+
+INLINE int packet_drop(u32 number)
+{
+	frame_free(number);
+	packet_forget(number);
+	return 0;
+}
+
+/* Any kind of NAK. */
+INLINE bool is_refusal(struct packet *packet)
+{
+	return packet->opcode == ACKNOWLEDGE && packet->syndrome >> 5;
+}
+
+INLINE void fifo_push(struct fifo *fifo, u32 number)
+{
+	PACKET(number)->next = 0;
+	if (fifo->head)
+		PACKET(fifo->tail)->next = number;
+	else
+		fifo->head = number;
+	fifo->tail = number;
+}
+
+INLINE u32 fifo_pop(struct fifo *fifo)
+{
+	u32 number = fifo->head;
+
+	if (number)
+		fifo->head = PACKET(number)->next;
+	return number;
+}

@@ -1,0 +1,141 @@
+/* Reading a frame's headers into its packet. */
+#pragma once
+#include "core/icrc.h"
+#include "core/state.h"
+
+/* A frame as a port sees it. Whatever its framing, `headers` has it in the shape of RoCE v2 over IPv4. */
+struct view {
+	union headers headers;
+	struct trailer trailer;
+	union {
+		u16 usids[MAX_USIDS];
+		struct report report;
+	};
+	u8 framing, extra_bytes;
+};
+
+#define VIEW_READ(to, frame, offset) bpf_dynptr_read(&(to), sizeof(to), frame, offset, 0)
+
+/* For IPv6, SRv6 and RoCE v1. Returns where the BTH is, and sets where the network packet ends. */
+INLINE u32 view_translate(struct view *view, struct bpf_dynptr *frame, u32 *end)
+{
+	struct roce_frame *roce = &view->headers.roce;
+	u32 offset = sizeof(struct ethernet);
+	struct ipv6 ip = {};
+
+	VIEW_READ(ip, frame, offset);
+	u8 tos = bpf_ntohl(ip.first) >> 20, ttl = ip.hop_limit;
+	bool inner_v4 = false;
+
+	*end = offset + sizeof(ip) + bpf_ntohs(ip.length);
+	if (ip.to[0] == bpf_htonl(USID_BLOCK)) {
+		view->framing = FRAMED_SRV6;
+		__builtin_memcpy(view->usids, &ip.to[1], sizeof(view->usids));
+		inner_v4 = ip.next == PROTOCOL_IPV4;
+		offset += sizeof(ip);
+		VIEW_READ(ip, frame, offset);
+	}
+	if (inner_v4) {
+		__builtin_memcpy(&roce->ip, &ip, sizeof(roce->ip));
+		offset += sizeof(roce->ip);
+	} else {
+		view->framing |= ip.next == PROTOCOL_BTH ? FRAMED_V1 : FRAMED_IPV6;
+		roce->ip = (struct ipv4){ .version_length = 0x45, .protocol = ip.next, .from = ip.from[3], .to = ip.to[3] };
+		offset += sizeof(ip);
+	}
+	roce->ethernet.type = bpf_htons(TYPE_IPV4);
+	roce->ip.tos = tos;
+	roce->ip.ttl = ttl;
+	if (view->framing & FRAMED_V1) {
+		roce->ip.protocol = PROTOCOL_UDP;
+		roce->ip.tos &= ~ECN_MASK; /* switches mark only IP */
+		roce->udp = (struct udp){ .to = bpf_htons(ROCE_PORT) };
+	} else {
+		VIEW_READ(roce->udp, frame, offset);
+		offset += sizeof(roce->udp);
+	}
+	VIEW_READ(roce->bth, frame, offset);
+	VIEW_READ(view->headers.syndrome, frame, offset + sizeof(roce->bth));
+	view->extra_bytes = offset - __builtin_offsetof(struct roce_frame, bth);
+	return offset;
+}
+
+INLINE void view_read(struct view *view, struct bpf_dynptr *frame, u64 length)
+{
+	struct roce_frame *roce = &view->headers.roce;
+	u64 wanted = MIN(length, sizeof(view->headers));
+
+	bpf_dynptr_read(&view->headers, wanted, frame, 0, 0);
+	u32 bth_offset = __builtin_offsetof(struct roce_frame, bth);
+	u32 end = sizeof(struct ethernet) + bpf_ntohs(roce->ip.length);
+
+	if (roce->ethernet.type == bpf_htons(TYPE_IPV6) || roce->ethernet.type == bpf_htons(TYPE_ROCE_V1))
+		bth_offset = view_translate(view, frame, &end);
+	if (!IS_ROCE(roce))
+		return;
+	if (end < length) {
+		VIEW_READ(view->trailer, frame, end);
+		view->extra_bytes += sizeof(view->trailer);
+	} else if (is_nic_talk(roce->bth.opcode)) {
+		VIEW_READ(view->report, frame, bth_offset + sizeof(roce->bth));
+	}
+}
+
+INLINE u32 hash_of(struct roce_frame *frame, u32 from, u32 to, u32 qpn)
+{
+	u8 protocol = frame->ip.protocol;
+	bool has_ports = protocol == PROTOCOL_UDP || protocol == PROTOCOL_TCP;
+	u64 both_ports = has_ports ? (u32)frame->udp.from << 16 | frame->udp.to : 0;
+	u64 tuple = both_ports << 32 | (u64)protocol << 24 | from << 12 | to;
+
+	return scramble((tuple & ~engine.unhashed) + (engine.hashes_qpn ? scramble(qpn) : 0));
+}
+
+/* Fills in the packet that came in by `port`. */
+STEP int packet_parse(u32 number, u32 port, struct view *view)
+{
+	struct packet *packet = PACKET(number);
+
+	packet->in_port = port;
+	if (!view)
+		return 0;
+	struct roce_frame *frame = &view->headers.roce;
+	struct pause_frame *pause = &view->headers.pause;
+	u16 type = bpf_ntohs(frame->ethernet.type);
+
+	if ((type == TYPE_PAUSE || type == TYPE_CREDITS) && pause->opcode == bpf_htons(PFC_OPCODE)) {
+		packet->flags |= PAUSE;
+		packet->framing = type == TYPE_CREDITS ? FRAMED_CREDITS : 0;
+		packet->priority = bpf_ntohs(pause->enabled);
+		for (int priority = 0; priority < PRIORITIES; priority++)
+			packet->quanta[priority] = bpf_ntohs(pause->quanta[priority]);
+		return 0;
+	}
+	if (type != TYPE_IPV4)
+		return 0;
+	u32 from = bpf_ntohl(frame->ip.from) - HOST_NETWORK, to = bpf_ntohl(frame->ip.to) - HOST_NETWORK;
+	u8 ecn = frame->ip.tos & ECN_MASK;
+
+	packet->from = from;
+	packet->to = to < MAX_NODES ? to : 0;
+	packet->ttl = frame->ip.ttl;
+	packet->dscp = frame->ip.tos >> 2;
+	packet->priority = *AT(PORT(port)->set.priority_of, packet->dscp);
+	packet->flags |= (ecn ? ECN_CAPABLE : 0) | (ecn == ECN_CE ? CONGESTED : 0);
+	if (IS_ROCE(frame)) {
+		u32 psn = bpf_ntohl(frame->bth.psn);
+
+		packet->flags |= ROCE | (psn & BTH_ACK_REQUEST ? ACK_REQUEST : 0);
+		packet->opcode = frame->bth.opcode;
+		packet->qpn = bpf_ntohl(frame->bth.qpn) & PSN_MASK;
+		packet->psn = psn & PSN_MASK;
+		packet->syndrome = view->headers.syndrome;
+		packet->entropy = bpf_ntohs(frame->udp.from);
+		packet->framing = view->framing;
+		packet->extra_bytes = view->extra_bytes;
+		packet->trailer = view->trailer;
+		packet->report = view->report; /* or the uSIDs */
+	}
+	packet->hash = hash_of(frame, from, to, packet->qpn);
+	return 0;
+}

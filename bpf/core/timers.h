@@ -1,0 +1,143 @@
+/* Timers, in binary heaps. A timer's number says what it is for, and setting it again moves it. */
+#pragma once
+#include "core/state.h"
+
+enum port_timer { ON_ARRIVAL, ON_TRANSMIT, ON_PAUSE_CLOCK, TIMERS_PER_PORT = 4 };
+enum lane_timer { ON_PACING, ON_SILENCE, ON_RELEASE };
+enum {
+	/* These use the timers of port 0, which does not exist. */
+	SAMPLE_TIMER = 1,
+	CHANGE_TIMER = 2,
+	FIRST_LANE_TIMER = MAX_PORTS * TIMERS_PER_PORT,
+	HEAP_DEPTH = 16,
+	MAX_TIMERS = 1 << HEAP_DEPTH,
+};
+/* All events are in EVENTS. Those that a host can notice are in DEADLINES too, and set the real timer. */
+enum heap_name { EVENTS, DEADLINES };
+
+struct timer {
+	u64 at, number;
+};
+
+struct heap {
+	u32 size;
+	volatile u32 forgotten;
+	struct timer slots[MAX_TIMERS]; /* from 1 */
+	u16 slot_of[MAX_TIMERS];
+};
+
+struct heap heaps[2];
+
+INLINE u32 port_timer(u32 port, enum port_timer kind)
+{
+	return port * TIMERS_PER_PORT + kind;
+}
+
+INLINE u32 lane_timer(u32 lane, enum lane_timer kind)
+{
+	return FIRST_LANE_TIMER + kind * MAX_LANES + lane;
+}
+
+INLINE u64 earliest(enum heap_name name)
+{
+	return heaps[name].size ? heaps[name].slots[1].at : NEVER;
+}
+
+INLINE void heap_put(struct heap *heap, u32 slot, struct timer timer)
+{
+	*AT(heap->slots, slot) = timer;
+	*AT(heap->slot_of, timer.number) = slot;
+}
+
+/* Returns `slot`. By way of memory the verifier loses track of it, and need not follow every path through the heap. */
+INLINE u32 untracked(struct heap *heap, u32 slot)
+{
+	heap->forgotten = slot;
+	return heap->forgotten;
+}
+
+/* Timers that tie go by their numbers, so their order does not depend on when they were set. */
+INLINE bool is_before(const struct timer *a, const struct timer *b)
+{
+	return a->at < b->at || (a->at == b->at && a->number < b->number);
+}
+
+/* Puts the timer into the free slot, or further up. */
+INLINE int heap_rise(u32 name, u32 slot, u32 number, u64 at)
+{
+	struct heap *heap = AT(heaps, name);
+	struct timer timer = { at, number };
+
+#pragma nounroll
+	for (int depth = 0; depth < HEAP_DEPTH && slot > 1; depth++) {
+		struct timer *parent = AT(heap->slots, slot / 2);
+
+		if (is_before(parent, &timer))
+			break;
+		heap_put(heap, slot, *parent);
+		slot = untracked(heap, slot / 2);
+	}
+	heap_put(heap, slot, timer);
+	return 0;
+}
+
+/* Puts the timer into the free slot, or further down. */
+INLINE int heap_sink(u32 name, u32 slot, u32 number, u64 at)
+{
+	struct heap *heap = AT(heaps, name);
+	struct timer timer = { at, number };
+
+#pragma nounroll
+	for (int depth = 0; depth < HEAP_DEPTH && slot * 2 <= heap->size; depth++) {
+		u32 next = slot * 2;
+		struct timer *child = AT(heap->slots, next);
+
+		if (next < heap->size && is_before(AT(heap->slots, next + 1), child))
+			child = AT(heap->slots, ++next);
+		if (is_before(&timer, child))
+			break;
+		heap_put(heap, slot, *child);
+		slot = untracked(heap, next);
+	}
+	heap_put(heap, slot, timer);
+	return 0;
+}
+
+/* NEVER cancels the timer. */
+STEP int timer_set(u32 name, u32 number, u64 at)
+{
+	struct heap *heap = AT(heaps, name);
+	struct timer timer = { at, number };
+	u32 slot = *AT(heap->slot_of, number);
+	bool rises = !slot;
+
+	if (at == NEVER) {
+		if (!slot)
+			return 0;
+		*AT(heap->slot_of, number) = 0;
+		timer = *AT(heap->slots, heap->size--);
+		if (timer.number == number)
+			return 0;
+	} else if (!slot) {
+		slot = ++heap->size;
+	}
+	if (rises || is_before(&timer, AT(heap->slots, slot)))
+		return heap_rise(name, slot, timer.number, timer.at);
+	return heap_sink(name, slot, timer.number, timer.at);
+}
+
+/* Sets the port's transmit timer to when it can next send, if it has anything that it may send. */
+STEP int port_wake(u32 number)
+{
+	struct port *port = PORT(number);
+	u8 held = port->halted ? 0xff : port->paused & ~port->stormed;
+	u64 at = port->pause_news || port->backlog & ~held ? MAX(port->busy_until, engine.now) : NEVER;
+	u32 timer = port_timer(number, ON_TRANSMIT);
+
+	timer_set(EVENTS, timer, at);
+	if (port->owned || port->set.is_bus)
+		timer_set(DEADLINES, timer, at);
+	else if (*AT(heaps[DEADLINES].slot_of, timer))
+		timer_set(DEADLINES, timer, NEVER);
+	return 0;
+}

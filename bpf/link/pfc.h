@@ -1,0 +1,100 @@
+/* 802.1Qbb: sending pauses, and obeying them. buffer.h decides when they are needed. */
+#pragma once
+#include "core/timers.h"
+
+INLINE u64 quanta_time(struct port *port, u64 quanta)
+{
+	return time_for(quanta * QUANTUM_BYTES, port->set.rate);
+}
+
+/* Sets the port's pause clock to the next refresh, expiry or watchdog deadline. */
+STEP int pfc_arm(u32 number)
+{
+	struct port *port = PORT(number);
+	u64 at = port->pausing | port->stuck ? port->refresh_at : NEVER;
+
+#pragma nounroll
+	for (int priority = 0; priority < PRIORITIES; priority++) {
+		struct egress *queue = AT(port->egress, priority);
+		bool paused = port->paused >> priority & 1, stormed = port->stormed >> priority & 1;
+
+		if (paused)
+			at = MIN(at, queue->paused_until);
+		if (port->set.detect && paused != stormed)
+			at = MIN(at, queue->pause_changed + (paused ? port->set.detect : port->set.restore));
+	}
+	return timer_set(EVENTS, port_timer(number, ON_PAUSE_CLOCK), at);
+}
+
+/* Starts or stops pausing the peer. The frame goes out ahead of every queue. */
+STEP int pfc_ask(u32 number, u32 priority, u32 pause)
+{
+	struct port *port = PORT(number);
+	u8 bit = 1 << (priority & 7);
+
+	port->pausing = pause ? port->pausing | bit : port->pausing & ~bit;
+	port->pause_news |= bit;
+	return port_wake(number);
+}
+
+STEP int pfc_send(u32 number)
+{
+	struct port *port = PORT(number);
+	u8 paused = port->pausing | port->stuck;
+
+	engine.made.priority = port->pause_news | paused;
+	port->count.pause_tx += !!paused;
+	port->count.resume_tx += !paused;
+	for (int priority = 0; priority < PRIORITIES; priority++) {
+		engine.made.quanta[priority] = port->set.quanta * (paused >> priority & 1);
+		port->ingress[priority].count.pause_tx += paused >> priority & 1;
+	}
+	port->pause_news = 0;
+	port->refresh_at = engine.now + quanta_time(port, port->set.quanta) / 2;
+	return pfc_arm(number);
+}
+
+/* Holds a queue until that time. A time that has come releases it. */
+STEP int pfc_hold(u32 number, u32 priority, u64 until)
+{
+	struct port *port = PORT(number);
+	struct egress *queue = AT(port->egress, priority);
+	u8 bit = 1 << (priority & 7), before = port->paused;
+
+	queue->paused_until = until;
+	port->paused = until > engine.now ? before | bit : before & ~bit;
+	if (port->paused == before)
+		return 0;
+	if (before & bit)
+		queue->count.paused_time += engine.now - queue->pause_changed;
+	queue->pause_changed = engine.now;
+	if (!before)
+		port->paused_since = engine.now;
+	else if (!port->paused)
+		port->count.paused_time += engine.now - port->paused_since;
+	return 0;
+}
+
+STEP int pfc_receive(u32 number, u32 frame)
+{
+	struct port *port = PORT(number);
+	struct packet *packet = PACKET(frame);
+	u8 asked = 0;
+
+#pragma nounroll
+	for (int priority = 0; priority < PRIORITIES; priority++) {
+		u64 quanta = *AT(packet->quanta, priority);
+
+		if (!(packet->priority >> priority & 1))
+			continue;
+		asked |= !!quanta << priority;
+		AT(port->egress, priority)->count.pause_rx += !!quanta;
+		if (port->set.lossless >> priority & 1)
+			pfc_hold(number, priority, engine.now + quanta_time(port, quanta));
+	}
+	port->count.pause_rx += !!asked;
+	port->count.resume_rx += !asked;
+	port->count.pause_ignored += !!(asked & ~port->set.lossless);
+	pfc_arm(number);
+	return port_wake(number);
+}

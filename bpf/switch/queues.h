@@ -1,0 +1,93 @@
+/* A port's eight queues, and the choice between them: strict priorities first, then ETS weights. */
+#pragma once
+#include "switch/buffer.h"
+
+INLINE void queue_activate(u32 number, u32 priority)
+{
+	struct port *port = PORT(number);
+	u8 bit = 1 << (priority & 7);
+
+	if (port->backlog & bit)
+		return;
+	port->backlog |= bit;
+	port_wake(number);
+}
+
+INLINE void queue_settle(struct port *port, u32 priority)
+{
+	struct egress *queue = AT(port->egress, priority);
+
+	if (!queue->packets.head && !queue->lanes.head)
+		port->backlog &= ~(1 << (priority & 7));
+}
+
+INLINE int queue_push(u32 number)
+{
+	struct packet *packet = PACKET(number);
+	struct port *port = PORT(packet->out_port);
+	struct egress *queue = AT(port->egress, packet->priority);
+
+	fifo_push(&queue->packets, number);
+	queue->bytes += packet->length;
+	port->queued_bytes += packet->length;
+	queue->count.peak_queue_bytes = MAX(queue->count.peak_queue_bytes, queue->bytes);
+	port->count.peak_queue_bytes = MAX(port->count.peak_queue_bytes, port->queued_bytes);
+	port->deepest_since_sample = MAX(port->deepest_since_sample, port->queued_bytes);
+	queue_activate(packet->out_port, packet->priority);
+	return 0;
+}
+
+/* Takes the first packet off a queue, and gives its buffer back. */
+STEP u32 queue_pop(u32 number, u32 priority)
+{
+	struct port *port = PORT(number);
+	struct egress *queue = AT(port->egress, priority);
+	u32 first = fifo_pop(&queue->packets);
+
+	if (!first)
+		return 0;
+	queue->bytes -= PACKET(first)->length;
+	port->queued_bytes -= PACKET(first)->length;
+	queue_settle(port, priority);
+	/* What a NIC sends is in the host's memory, not in a buffer. */
+	if (port->set.is_bus || !NODE(port->set.node)->is_host)
+		buffer_release(first);
+	return first;
+}
+
+/* Returns the priority to serve among those in `ready`, which is not empty. */
+INLINE u32 queue_choose(u32 number, u32 ready)
+{
+	struct port *port = PORT(number);
+	u64 least = NEVER;
+	u32 chosen = 0;
+
+	if (!(ready & (ready - 1))) /* just one: its bit's number */
+		return !!(ready & 0xaa) | !!(ready & 0xcc) << 1 | !!(ready & 0xf0) << 2;
+#pragma nounroll
+	for (int priority = PRIORITIES - 1; priority >= 0; priority--) {
+		if (!(ready >> priority & 1))
+			continue;
+		if (!AT(port->set.classes, priority)->cost)
+			return priority;
+		u64 time = AT(port->egress, priority)->virtual_time;
+
+		if (time < least) {
+			least = time;
+			chosen = priority;
+		}
+	}
+	return chosen;
+}
+
+/* Start-time fair queueing. A class that was idle or paused has saved up nothing. */
+INLINE void queue_charge(struct port *port, u32 priority, u32 length)
+{
+	struct egress *queue = AT(port->egress, priority);
+	u64 cost = AT(port->set.classes, priority)->cost;
+
+	if (!cost)
+		return;
+	port->virtual_time = MAX(port->virtual_time, queue->virtual_time);
+	queue->virtual_time = port->virtual_time + wire_bytes(length) * cost;
+}

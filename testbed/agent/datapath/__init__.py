@@ -1,0 +1,1 @@
+"""Loads the eBPF programs of bpf/, and reads and writes their tables."""

@@ -1,0 +1,64 @@
+"""The data path once it is in the kernel: its tables, its clock and its rings."""
+
+import ctypes
+import mmap
+import os
+import select
+import time
+from pathlib import Path
+
+from testbed.agent.datapath import crc, libbpf
+from testbed.agent.datapath.timebase import Timebase
+from testbed.system.btf import Layout
+from testbed.system.channel import Message
+from testbed.system.ring_buffers import Ring
+
+RINGS = ("samples", "captures")
+
+
+class Datapath:
+    def __init__(self, programs: Path, timebase: Timebase, qdisc_name: str) -> None:
+        self.timebase, self.qdisc_name = timebase, qdisc_name
+        self._object = libbpf.Object(programs / "fabric.bpf.o")
+        self._object.load_qdisc("fabric", qdisc_name)
+        self.btf = self._object.btf()
+        self.layout = Layout(self.btf)
+        self._variables = self.layout.variables()
+        described = self._object.map_property
+        self._memory = mmap.mmap(described(".bss", "fd"), described(".bss", "value_size"))
+        self._tables = {name: kind.from_buffer(self._memory, at) for name, (at, kind) in self._variables.items()}
+        self.engine, self.nodes = self._tables["engine"], self._tables["nodes"]
+        concurrent = os.cpu_count() != 1
+        self.rings = {name: Ring(described(name, "fd"), described(name, "max_entries"), concurrent) for name in RINGS}
+        # A ring is readable whenever it has a record, but signals an edge only when it is filling up.
+        self.rings_filling = select.epoll()
+        for ring in self.rings.values():
+            self.rings_filling.register(ring.fd, select.EPOLLIN | select.EPOLLET)
+        self._lane_key, self._lane_plan = self.layout.struct("lane_key"), self.layout.struct("lane_plan")
+        crc.fill_tables(self._tables)
+
+    def start_clock(self, settings: Message) -> None:
+        self.timebase.begin(settings)
+        self.engine.shift = self.timebase.shift
+        self.engine.epoch_ns = self.timebase.epoch_ns = time.monotonic_ns()
+
+    def write(self, table: str, content: bytes, offset: int = 0) -> None:
+        at, kind = self._variables[table]
+        assert offset + len(content) <= ctypes.sizeof(kind), table
+        self._memory[at + offset : at + offset + len(content)] = content
+
+    def read(self, table: str, rows: int | None = None) -> bytes:
+        at, kind = self._variables[table]
+        size = ctypes.sizeof(kind) if rows is None else ctypes.sizeof(kind._type_) * rows
+        return self._memory[at : at + size]
+
+    def attach(self, program: str, ifindex: int) -> int:
+        return libbpf.attach_ingress(self._object.program_fd(program), ifindex)
+
+    def plan_lanes(self, flow: int, sender: int, receiver: int, qpn: int, pinned: list[int]) -> None:
+        """Say whose the packets from the sender's `qpn` are, and which ports they must take."""
+        plan = self._lane_plan(flow, tuple(pinned))
+        fd = self._object.map_property("lane_plans", "fd")
+        for responses in (False, True):
+            key = self._lane_key(sender, receiver, qpn, responses)
+            libbpf.call("bpf_map_update_elem", fd, bytes(key), bytes(plan), 0)

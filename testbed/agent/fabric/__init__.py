@@ -1,0 +1,1 @@
+"""Builds the fabric: namespaces, veths and rxe devices."""

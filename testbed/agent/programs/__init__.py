@@ -1,0 +1,1 @@
+"""Starts and watches programs on the hosts: those that move flows, and users' commands."""

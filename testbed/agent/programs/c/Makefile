@@ -1,0 +1,23 @@
+# Builds the kit's C programs into OUT. The kit copies bpf/ and preload/ beside this file first.
+OUT ?= .
+MULTIARCH := $(shell gcc -print-multiarch)
+WARNINGS = -Wall -Werror
+CFLAGS = -O2 -std=gnu17 $(WARNINGS) -Wextra
+# The shared libibverbs would load the drivers of all other cards too, which takes longer than a short run.
+ONLY_RXE = -DRDMA_STATIC_PROVIDERS=rxe $(wildcard /usr/lib/$(MULTIARCH)/librxe-rdmav*.a) \
+	-Wl,-Bstatic -libverbs -lnl-route-3 -lnl-3 -Wl,-Bdynamic
+
+all: $(OUT)/fabric.bpf.o $(OUT)/flows $(OUT)/collective $(OUT)/flow_report.so $(OUT)/fabric_time.so
+
+$(OUT)/fabric.bpf.o: $(wildcard bpf/*.c bpf/*/*.h)
+	clang -target bpf -mcpu=v3 -O2 -g -fno-strict-aliasing $(WARNINGS) \
+		-Ibpf -I/usr/include/$(MULTIARCH) -c bpf/fabric.bpf.c -o $@
+
+$(OUT)/flows $(OUT)/collective: $(OUT)/%: %.c verbs.c verbs.h events.c events.h
+	gcc $(CFLAGS) $< verbs.c events.c $(ONLY_RXE) -o $@
+
+$(OUT)/flow_report.so: flow_report.c
+	gcc $(CFLAGS) -shared -fPIC $< -libverbs -o $@
+
+$(OUT)/fabric_time.so: $(wildcard preload/*)
+	gcc $(CFLAGS) -shared -fPIC preload/*.c -o $@

@@ -1,0 +1,103 @@
+"""What programs find on a host: a working folder that all hosts share, the others' names, and variables."""
+
+import io
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import tarfile
+import tempfile
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from testbed.agent.datapath.timebase import Timebase
+from testbed.agent.fabric.network import HOST_INTERFACE, Host
+from testbed.errors import InputError
+from testbed.scenario.topology import addresses
+from testbed.system import namespaces
+from testbed.system.processes import COMMAND_DEADLINE_S, SYSTEM_PATH, await_end
+
+_ROOT = Path("/run/testbed")
+WORK = _ROOT / "work"
+LIBRARIES = _ROOT / "lib"
+_PATH = f"{_ROOT}/bin:{SYSTEM_PATH}"
+# Takes its command as ssh does, so that launchers such as mpirun can use it.
+_ON_HOST = f"""#!/bin/sh
+[ -f "{_ROOT}/hosts/$1" ] || {{ echo "on-host: unknown host $1" >&2; exit 255; }}
+. "{_ROOT}/hosts/$1"
+shift
+exec nsenter $namespaces --wdns={WORK} sh -c "$*"
+"""
+
+
+def create(programs: Path) -> None:
+    """Call this in a private mount namespace, before the hosts are made."""
+    namespaces.mount("tmpfs", str(_ROOT))
+    for folder in (WORK, LIBRARIES, _ROOT / "bin", _ROOT / "hosts"):
+        folder.mkdir()
+    for library in programs.glob("*.so"):
+        shutil.copy(library, LIBRARIES)  # the cache may be closed to other users
+    WORK.chmod(0o1777)
+    (_ROOT / "bin" / "on-host").write_text(_ON_HOST)
+    (_ROOT / "bin" / "on-host").chmod(0o755)
+
+
+def fill(archive: bytes, build: list[str] | None, timebase: Timebase) -> None:
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(WORK, filter="data")
+    if build is None:
+        return
+    with tempfile.TemporaryFile() as output:
+        environment = {"PATH": _PATH, "HOME": str(WORK), "LANG": "C.UTF-8"}
+
+        def start() -> "subprocess.Popen[bytes]":
+            timebase.prepare_launcher()
+            streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            return subprocess.Popen(build, cwd=WORK, env=environment, start_new_session=True, **streams)
+
+        try:
+            process = namespaces.in_new_thread(start)
+        except OSError as error:
+            raise InputError(f"setup.build: {build[0]}: {error.strerror}") from None
+        await_end(process, COMMAND_DEADLINE_S)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        if status := process.wait():
+            output.seek(max(0, output.tell() - 4000))
+            printed = output.read().decode(errors="replace").rstrip()
+            raise InputError(f"setup.build failed with exit status {status}:\n{printed}")
+
+
+def introduce(hosts: list[Host]) -> None:
+    names = _ROOT / "names"
+    lines = ["127.0.0.1 localhost", *(f"{addresses.fabric_address(host.number)} {host.name}" for host in hosts)]
+    lines += [f"{host.address} {host.name}-v6" for host in hosts if host.ipv6]
+    names.write_text("\n".join([*lines, ""]))
+    for host in hosts:
+        host.namespaces.call(partial(namespaces.bind, str(names), "/etc/hosts"))
+        options = " ".join(
+            f"--{kind.replace('mnt', 'mount')}=/proc/{os.getpid()}/fd/{fd}" for kind, fd in host.namespaces.fds.items()
+        )
+        exports = [f"export {name}={shlex.quote(value)}" for name, value in variables(host).items()]
+        (_ROOT / "hosts" / host.name).write_text("\n".join([*exports, f"namespaces='{options}'", ""]))
+
+
+def variables(host: Host) -> dict[str, str]:
+    gid_variables = ("TESTBED_GID_INDEX", "UCX_IB_GID_INDEX", "FI_VERBS_GID_IDX", "NCCL_IB_GID_INDEX")
+    return {
+        "TESTBED_HOST": host.name,
+        "TESTBED_ADDRESS": host.address,
+        "TESTBED_DEVICE": host.device,
+        **dict.fromkeys(gid_variables, str(host.gid_index)),
+        "UCX_NET_DEVICES": f"{host.device}:1",
+        "NCCL_IB_HCA": f"={host.device}",
+        **dict.fromkeys(("FI_VERBS_IFACE", "NCCL_SOCKET_IFNAME"), HOST_INTERFACE),
+    }
+
+
+def environment(host: Host) -> dict[str, str]:
+    """The same on both engines: nothing of the caller's comes along."""
+    return {"PATH": _PATH, "HOME": str(WORK), "LANG": "C.UTF-8", **variables(host)}

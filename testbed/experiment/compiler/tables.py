@@ -1,0 +1,220 @@
+"""A scenario, as the tables of bpf/core/state.h and the jobs of the agent."""
+
+import ctypes
+import hashlib
+from typing import Any
+
+from testbed.experiment.compiler import faults as fault_tables
+from testbed.experiment.compiler import transports as transport_tables
+from testbed.scenario.devices.nic import Dcqcn
+from testbed.scenario.devices.switch import NicPfc, NicPort, SwitchPort
+from testbed.scenario.resolved import Resolved
+from testbed.scenario.topology.graph import Graph, Port, Routes
+from testbed.scenario.traffic.flows import Flow
+from testbed.scenario.values.clock import NEVER, SECOND, timeout_code, timeout_in_effect
+from testbed.system.btf import Layout, assign
+from testbed.system.channel import Message
+
+DCQCN_ONE = 1 << 30  # as in bpf/congestion/dcqcn.h
+_LEAST_WEIGHT = 0.01
+_CREDIT_BYTES = 64
+
+
+def shape(graph: Graph) -> Message:
+    """All that the namespaces and veths depend on. Scenarios with the same shape share a snapshot."""
+    ports = list(graph.ports.values())
+    return {
+        "hosts": [(host, graph.bus_number(host)) for host in graph.hosts],
+        "switches": graph.switches,
+        "links": [(a.node, a.number, b.node, b.number) for a, b in zip(ports[::2], ports[1::2], strict=True)],
+        "mtu": graph.ip_mtu,
+        "ipv6": graph.ip == 6,
+    }
+
+
+def flow_job(scenario: Resolved, number: int, flow: Flow) -> Message:
+    graph = scenario.graph
+    nic = scenario.devices.nics[flow.target if flow.verb == "read" else flow.source]
+    paths = [graph.ports_along(nodes) for nodes in flow.fixed_paths()] or [[]] * flow.qps
+    return {
+        "number": number,
+        "program": flow.program,
+        "from": flow.source,
+        "to": flow.target,
+        "verb": flow.verb,
+        "streams": flow.streams(),
+        "message": flow.request_bytes(graph.mtu),
+        "depth": flow.depth(graph.mtu),
+        "start": flow.start,
+        "mtu": graph.mtu,
+        "time_per_byte": 8 * SECOND / sum(port.rate for port in graph.ports_of(flow.target)),
+        "tos": flow.dscp << 2,
+        "timeout_code": timeout_code(nic.timeout),
+        "retries": nic.retries,
+        "ports_out": [[port.number for port in path] for path in paths],
+        "ports_back": [[graph.ports[port.far_end].number for port in reversed(path)] for path in paths],
+    }
+
+
+def headroom(graph: Graph, port: Port, settings: NicPort) -> int:
+    given = settings.pfc.headroom if isinstance(settings, SwitchPort) and settings.pfc else None
+    return graph.automatic_headroom(port) if given is None else given
+
+
+def dcqcn_settings(dcqcn: Dcqcn) -> dict[str, int]:
+    times_and_counts = ("alpha_period", "increase_period", "byte_counter", "fast_steps", "cut_period")
+    return {
+        "g": round(dcqcn.g * DCQCN_ONE),
+        **{name: getattr(dcqcn, name) for name in times_and_counts},
+        **{name: getattr(dcqcn, name) // 1000 for name in ("additive_step", "hyper_step", "min_rate")},
+    }
+
+
+class Tables:
+    def __init__(self, scenario: Resolved, layout: Layout, port_settings: dict[str, NicPort]) -> None:
+        self.scenario, self.graph, self.constants = scenario, scenario.graph, layout.constants
+        self._layout = layout
+        graph = scenario.graph
+        self.nodes = self.table("node", len(graph.node_numbers) + 1)
+        self.ports = self.table("port", len(graph.ports) + len(graph.hosts) + 1)
+        self.groups: dict[tuple[int, ...], int] = {(): 0}
+        self._fill_nodes()
+        for port in graph.ports.values():
+            self._fill_port(port, port_settings[port.name])
+        self.routes = (ctypes.c_uint16 * (len(self.nodes) * self.constants["MAX_NODES"]))()
+        first_routes = self._numbered(graph.routes)
+        for (node, host), group in first_routes.items():
+            self.routes[node * self.constants["MAX_NODES"] + host] = group
+        self.faults = self.table("fault", len(fault_tables.rows(scenario)) + 1)
+        changes = fault_tables.fill(scenario, self.faults, self.ports, self.constants, self.seed_for)
+        self._changes = sorted([*changes, *self._route_changes(first_routes)], key=lambda change: change[0])
+
+    def table(self, struct: str, rows: int) -> Any:
+        return (self._layout.struct(struct) * rows)()
+
+    def seed_for(self, purpose: str) -> int:
+        """Each use of chance has its own stream, so that adding one leaves the others as they were."""
+        text = f"{self.scenario.document.seed} {purpose}"
+        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])
+
+    def as_bytes(self) -> dict[str, bytes]:
+        groups = self.table("group", len(self.groups))
+        for ports, number in self.groups.items():
+            groups[number].size = len(ports)
+            groups[number].ports[: len(ports)] = ports
+        graph = self.graph
+        change, ecmp = self._layout.struct("change"), self.scenario.document.switch.hash
+        engine = self._layout.struct("engine")(
+            seed=self.seed_for(f"ecmp {ecmp.seed}" if ecmp.seed else "ecmp"),
+            unhashed=transport_tables.unhashed_bits(ecmp.fields),
+            hashes_qpn="dst_qp" in ecmp.fields,
+            lookahead=min((port.delay for host in graph.hosts for port in graph.ports_of(host)), default=0),
+            origin=NEVER,
+            stop_at=NEVER,
+            sample_interval=self.scenario.sample,
+            port_count=len(graph.ports),
+            change_count=len(self._changes),
+        )
+        return {
+            "nodes": bytes(self.nodes),
+            "ports": bytes(self.ports),
+            "routes": bytes(self.routes),
+            "groups": bytes(groups),
+            "faults": bytes(self.faults),
+            "changes": b"".join(bytes(change(*each)) for each in self._changes),
+            "engine": bytes(engine),
+        }
+
+    def _fill_nodes(self) -> None:
+        for name, number in self.graph.node_numbers.items():
+            self.nodes[number].random = self.seed_for(f"paths {name}")
+        for name, switch in self.scenario.devices.switches.items():
+            node = self.nodes[self.graph.node_numbers[name]]
+            node.pools[0].size = switch.lossless_pool
+            node.routing, node.flowlet_gap = self.constants[f"ROUTING_{switch.routing}"], switch.flowlet_gap
+            if switch.pools:
+                node.lossy_pool, node.pools[1].size = 1, switch.pools.lossy
+        for name, nic in self.scenario.devices.nics.items():
+            number, bus = self.graph.node_numbers[name], self.graph.bus_number(name)
+            node, timeout = self.nodes[number], timeout_in_effect(nic.timeout)
+            node.is_host, node.pools[0].size = True, nic.buffer
+            assign(
+                node.nic,
+                bus=bus,
+                timeout=timeout,
+                ack_every=nic.ack_every,
+                ack_interval=timeout // 8,
+                ecn_capable=nic.ecn_capable,
+                cnp_interval=nic.dcqcn.cnp_interval,
+                congestion_control=self.constants[f"CONGESTION_{nic.congestion_control.replace('window', 'none')}"],
+            )
+            transport_tables.fill_nic(node.nic, self.scenario, name)
+            assign(node.nic.congestion.dcqcn, **dcqcn_settings(nic.dcqcn))
+            assign(self.ports[bus].set, node=number, is_bus=True, priority_of=tuple(nic.priority_of))
+            for each in self.ports[bus].set.classes:
+                assign(each, alpha=self.constants["ALPHA_ONE"], cost=1)
+
+    def _fill_port(self, port: Port, settings: NicPort) -> None:
+        row, node = self.ports[port.number], self.graph.node_numbers[port.node]
+        row.random = self.seed_for(f"ecn {port.name}")
+        mac = self.graph.mac(port)
+        ctypes.memmove(row.set.mac, mac, len(mac))
+        assign(
+            row.set,
+            node=node,
+            peer=self.graph.ports[port.far_end].number,
+            rate=port.rate // 1000,
+            delay=port.delay,
+            lossless=sum(1 << priority for priority in settings.lossless),
+            headroom=headroom(self.graph, port, settings),
+            priority_of=tuple(settings.priority_of),
+            captured=port.name in self.scenario.captured,
+        )
+        lossless_alpha = None
+        if not isinstance(settings, SwitchPort):
+            pfc = settings.pfc or NicPfc()
+            assign(row.set, xoff=pfc.xoff, xon=pfc.xon, quanta=0xFFFF)
+        else:
+            lossless_alpha = settings.pfc and settings.pfc.alpha
+            self._fill_switch_port(row.set, settings)
+        if credits := self.scenario.document.switch.credits:
+            # Credits promise the room, whatever the pool has left. Past half of it, findings take note.
+            assign(row.set, credits=credits, xoff=credits // 2, headroom=credits + self.graph.largest_frame)
+            for queue, held in zip(row.egress, row.ingress, strict=True):
+                queue.credit_limit = held.credits_told = credits // _CREDIT_BYTES
+        for (priority, each), weight in zip(settings.classes.items(), settings.weights(), strict=True):
+            alpha = each.alpha or (priority in settings.lossless and lossless_alpha) or 1
+            assign(
+                row.set.classes[priority],
+                reserve=each.reserve,
+                alpha=round(alpha * self.constants["ALPHA_ONE"]),
+                cost=0 if weight is None else round(10_000 / max(weight, _LEAST_WEIGHT)),
+            )
+
+    def _fill_switch_port(self, row: Any, settings: SwitchPort) -> None:
+        if pfc := settings.pfc:
+            resume_offset = 2 * self.graph.largest_frame if pfc.resume_offset is None else pfc.resume_offset
+            assign(row, xoff=pfc.xoff or 0, xon=pfc.xon if pfc.xoff else resume_offset, quanta=pfc.quanta)
+        row.trim_above = settings.trim or 0
+        if ecn := settings.ecn:
+            assign(row, ecn=True, kmin=ecn.kmin, kmax=ecn.kmax, pmax=round(ecn.pmax * fault_tables.CERTAIN))
+        if dog := settings.watchdog:
+            assign(row, detect=dog.detect, restore=dog.restore, storm_forwards=dog.action == "forward")
+
+    def _numbered(self, routes: Routes) -> dict[tuple[int, int], int]:
+        numbers, numbered = self.graph.node_numbers, {}
+        for (node, host), peers in routes.items():
+            ports = tuple(self.graph.ports[f"{node}:{peer}"].number for peer in peers)
+            numbered[numbers[node], numbers[host]] = self.groups.setdefault(ports, len(self.groups))
+        return numbered
+
+    def _route_changes(self, before: dict[tuple[int, int], int]) -> list[tuple[int, ...]]:
+        changes: list[tuple[int, ...]] = []
+        for time, routes in self.scenario.fault_plan.route_history:
+            if routes is self.graph.routes and not changes:  # `before` still holds just these
+                continue
+            after = self._numbered(routes)
+            moved = [key for key in sorted(before | after) if before.get(key) != after.get(key)]
+            changes += [(time, self.constants["CHANGE_ROUTE"], *key, after.get(key, 0)) for key in moved]
+            before = after
+        return changes

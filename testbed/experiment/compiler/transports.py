@@ -1,0 +1,47 @@
+"""The settings of selective repeat, multipath and the congestion window, as the data path holds them."""
+
+from typing import Any
+
+from testbed.scenario.resolved import Resolved
+from testbed.scenario.values.clock import SECOND, US
+from testbed.system.btf import assign
+
+_FIELD_BITS = {
+    "src_port": 0xFFFF << 48,
+    "dst_port": 0xFFFF << 32,
+    "protocol": 0xFF << 24,
+    "src_ip": 0xFFF << 12,
+    "dst_ip": 0xFFF,
+}
+_QUEUEING_ALLOWANCE = 50 * US
+
+
+def unhashed_bits(fields: list[str]) -> int:
+    """Of the 5-tuple as bpf/core/parsing.h packs it."""
+    return sum(bits for field, bits in _FIELD_BITS.items() if field not in fields)
+
+
+def fill_nic(row: Any, scenario: Resolved, host: str) -> None:
+    graph, nic, devices = scenario.graph, scenario.devices.nics[host], scenario.devices
+    rate = sum(port.rate for port in graph.ports_of(host))
+    reorders = any(switch.routing not in ("ecmp", "srv6") for switch in devices.switches.values())
+    assign(
+        row,
+        rate=rate // 1000,
+        ipv6=graph.ip == 6,
+        srv6=scenario.document.switch.routing == "srv6",
+        roce_v1=nic.roce == "v1",
+        selective=nic.recovery == "selective",
+        paths=nic.paths if nic.paths > 1 else 0,
+        keeps_order=not reorders and all(each.paths == 1 for each in devices.nics.values()),
+        reorder_buffer=nic.reorder_buffer,
+    )
+    if nic.recovery != "selective":  # the rest is its own, and takes a walk between every two hosts
+        return
+    round_trip = graph.longest_round_trip
+    row.reorder_window = round_trip + _QUEUEING_ALLOWANCE if nic.reorder_window is None else nic.reorder_window
+    row.probe_interval = 2 * round_trip
+    if nic.congestion_control == "window":
+        in_flight = rate * round_trip // (8 * SECOND)
+        most_bytes = max(nic.window or in_flight * 3 // 2, graph.mtu)
+        assign(row.window, most_bytes=most_bytes, packet_bytes=graph.mtu, target_delay=max(1, round_trip * 3 // 4))

@@ -1,0 +1,148 @@
+"""The process that holds a live fabric, and serves the commands that address it."""
+
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from testbed.errors import TestbedError
+from testbed.experiment.execution import Execution
+from testbed.experiment.live import changes
+from testbed.experiment.live.fabric import Fabric, session_of
+from testbed.experiment.live.sockets import Peer
+from testbed.experiment.measuring.readout import microseconds
+from testbed.scenario.values.clock import MS, SECOND
+from testbed.system import processes
+from testbed.system.channel import Message
+
+# Spans of wall time. While an engine that runs freely is in a slice, it does not hear the user.
+_SHORTEST_SLICE, _FREE_RUNNING_SLICE, _LONGEST_SLICE = 20 * MS, 50 * MS, SECOND
+_FREE_RUNNING_CHECK_S = 1
+_MOST_UNFED_BYTES = 1 << 20
+_LONGEST_REST_S = 86_400
+
+
+class Keeper:
+    """An engine that does not run freely is frozen unless somebody waits for a command. Even then its clock is held
+    to the wall's pace, or a waiting server would burn a core, and its timeouts would pass in an instant.
+    """
+
+    def __init__(self, fabric: Fabric, listener: socket.socket, about: Message) -> None:
+        self._fabric, self._session, self._listener, self._about = fabric, session_of(fabric), listener, about
+        self._peers: dict[int, Peer] = {}
+        self._attending: dict[int, Execution] = {}
+        self._slice, self._rest_s = _SHORTEST_SLICE, 0.0
+        self._terms = self._session.terms
+
+    def serve(self) -> Peer:
+        """Until it is told to go down. Returns who said so."""
+        while True:
+            for fd in processes.readable([self._listener.fileno(), *self._peers_to_hear()], self._rest()):
+                if fd == self._listener.fileno():
+                    self._accept()
+                elif fd in self._peers and self._hear(fd):
+                    return self._peers[fd]
+            if self._attending or (self._terms.runs_freely and not self._session.link.broken_by):
+                self._let_time_pass()
+
+    def _peers_to_hear(self) -> list[int]:
+        full = {fd for fd, execution in self._attending.items() if execution.unfed > _MOST_UNFED_BYTES}
+        for fd in full:
+            self._send(fd, {})  # to learn whether it is still there
+        return [fd for fd in self._peers if fd not in full]
+
+    def _rest(self) -> float:
+        if self._attending:
+            return self._rest_s
+        return _FREE_RUNNING_CHECK_S if self._terms.runs_freely else _LONGEST_REST_S
+
+    def _accept(self) -> None:
+        peer = Peer(self._listener.accept()[0])
+        if peer.is_trusted:
+            self._peers[peer.socket.fileno()] = peer
+        else:
+            peer.socket.close()
+
+    def _hear(self, fd: int) -> bool:
+        try:
+            request = self._peers[fd].receive()
+        except (EOFError, OSError):
+            self._drop(fd)
+            return False
+        if (operation := request.pop("do")) == "down":
+            return True
+        self._slice, self._rest_s = _SHORTEST_SLICE, 0
+        answer: Callable[..., Message | None] = getattr(self, f"_on_{operation}")
+        try:
+            if (reply := answer(fd, **request)) is not None:
+                self._send(fd, reply)
+        except TestbedError as error:
+            self._send(fd, {"error": str(error), "exit_status": error.exit_status})
+        return False
+
+    def _on_status(self, _: int) -> Message:
+        with suppress(TestbedError):
+            self._session.catch_up()
+        running = [each.command.name for each in self._session.executions if each.status == "running"]
+        state = {"time_us": microseconds(self._session.time), "running": running}
+        return self._about | state | {"broken_by": self._session.link.broken_by}
+
+    def _on_read(self, _: int) -> Message:
+        return {"result": self._fabric.counters().data}
+
+    def _on_inject(self, _: int, fault: Message) -> Message:
+        return {"number": changes.inject(self._session, fault)}
+
+    def _on_clear(self, _: int, fault: int | None) -> Message:
+        self._fabric.clear(fault)
+        return {}
+
+    def _on_exec(self, fd: int, command: Message, terminal: list[int] | None) -> None:
+        def show(stream: str, data: bytes) -> None:
+            self._send(fd, {stream: data})
+
+        checked = changes.command(self._session.scenario, command)
+        self._attending[fd] = self._session.start(checked, {"terminal": terminal, "show": show})
+
+    def _on_tell(self, fd: int, method: str, **arguments: object) -> None:
+        if execution := self._attending.get(fd):
+            execution.tell(method, **arguments)
+
+    def _let_time_pass(self) -> None:
+        try:
+            if self._attending:
+                self._advance()
+            else:
+                self._session.catch_up()
+        except TestbedError as error:
+            for fd in list(self._attending):
+                del self._attending[fd]
+                self._send(fd, {"error": str(error), "exit_status": error.exit_status})
+        for fd, execution in list(self._attending.items()):
+            if execution.status != "running":
+                del self._attending[fd]
+                complaint = execution.error if execution.status == "missing" else None
+                self._send(fd, {"ended": execution.exit_status, "complaint": complaint})
+
+    def _advance(self) -> None:
+        session, began, time_before = self._session, time.monotonic(), self._session.time
+        session.advance(time_before + self._slice // self._terms.slowdown)
+        self._slice = min(2 * self._slice, _FREE_RUNNING_SLICE if self._terms.runs_freely else _LONGEST_SLICE)
+        if not self._terms.runs_freely:
+            self._rest_s = (session.time - time_before) / SECOND - (time.monotonic() - began)
+
+    def _send(self, fd: int, message: Message) -> None:
+        if fd in self._peers:
+            with suppress(OSError):
+                self._peers[fd].send(message)
+                return
+            self._peers[fd].socket.shutdown(socket.SHUT_RDWR)  # the next round drops it
+            if fd in self._attending:
+                self._attending[fd].unfed = 0
+
+    def _drop(self, fd: int) -> None:
+        self._peers.pop(fd).socket.close()
+        if execution := self._attending.pop(fd, None):
+            with suppress(TestbedError):
+                execution.cut_off("the `testbed exec` that ran it went away")
+                self._session.await_ends([execution])

@@ -1,0 +1,103 @@
+"""Writes what the agent streams during a run into the run folder."""
+
+import ctypes
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from testbed.experiment.compiler.tables import DCQCN_ONE
+from testbed.experiment.measuring.readout import MANAGEMENT_QPN, pair_name
+from testbed.results.pcapng import Capture
+from testbed.results.series import PORT_LEVELS, PORT_TOTALS, Series
+from testbed.scenario.resolved import Resolved
+from testbed.scenario.traffic.flows import Flow
+from testbed.scenario.values.clock import US
+from testbed.system import ring_buffers
+from testbed.system.btf import Layout
+from testbed.system.channel import Message
+
+_LEVELS, _TOTALS = attrgetter(*PORT_LEVELS), attrgetter(*PORT_TOTALS)
+
+
+@dataclass(frozen=True)
+class TraceEvent:
+    time_us: float
+    kind: str
+    host: str
+    qpn: int
+    psn: int
+
+
+class Recorder:
+    def __init__(
+        self,
+        scenario: Resolved,
+        layout: Layout,
+        folder: Path,
+        on_trace: Callable[[TraceEvent], None] | None,
+    ) -> None:
+        self._scenario, self._on_trace = scenario, on_trace
+        self.flows: dict[int, Flow] = {}
+        kinds = {"port_sample": self._take_port, "lane_sample": self._take_lane, "psn_sample": self._take_psn}
+        self._by_size = {
+            ctypes.sizeof(layout.struct(name)): (layout.struct(name), take) for name, take in kinds.items()
+        }
+        self._captured = layout.struct("capture")
+        self._port_names = {port.number: name for name, port in scenario.graph.ports.items()}
+        self._arrived: dict[int, dict[int, int]] = defaultdict(dict)
+        self._files = ExitStack()
+        self._series = self._files.enter_context(closing(Series(folder / "series")))
+        if ports := scenario.captured:
+            self._capture = self._files.enter_context(closing(Capture(folder / "capture.pcapng", ports)))
+
+    def close(self) -> None:
+        self._files.close()
+
+    def take(self, news: Message) -> None:
+        for record in ring_buffers.records(news["samples"]):
+            self._take_sample(record)
+        for record in ring_buffers.records(news["captures"]):
+            header = self._captured.from_buffer_copy(record.ljust(ctypes.sizeof(self._captured)))
+            # What was sent before the flows started, such as LLDP, shows at time 0.
+            time = max(0, header.time - news["origin"])
+            self._capture.add(self._port_names[header.port], time, record[-header.length :])
+        if self._scenario.captured:  # so that it can be read while the fabric is up
+            self._capture.flush()
+        for time, kind, host, qpn, psn in news.get("trace", ()):
+            if self._on_trace and 0 < host <= len(self._scenario.graph.hosts):
+                self._on_trace(TraceEvent(time / US, kind, self._scenario.graph.hosts[host - 1], qpn, psn))
+
+    def share_arrived(self, flows: list[int]) -> float:
+        arrived = sum(sum(self._arrived[number].values()) for number in flows)
+        return min(1, arrived / max(1, sum(self.flows[number].bytes for number in flows if self.flows[number].is_rdma)))
+
+    def _take_sample(self, record: bytes) -> None:
+        if len(record) in self._by_size:
+            kind, take = self._by_size[len(record)]
+            take(kind.from_buffer_copy(record))
+        else:
+            self._series.end_interval(int.from_bytes(record, "little"))
+
+    def _take_port(self, sample: Any) -> None:
+        self._series.add_port(self._port_names[sample.port], _LEVELS(sample), _TOTALS(sample))
+
+    def _take_lane(self, sample: Any) -> None:
+        if name := self._sender(sample):
+            self._arrived[sample.flow][sample.lane] = sample.arrived_bytes
+            pacing = (sample.rate / 1e6, sample.alpha / DCQCN_ONE)
+            self._series.add_lane(name, sample.lane, *pacing, sample.sent_bytes, sample.arrived_bytes)
+
+    def _take_psn(self, sample: Any) -> None:
+        if name := self._sender(sample):
+            self._series.add_psn(sample.time, name, sample.qpn, sample.psn)
+
+    def _sender(self, sample: Any) -> str | None:
+        """The flow, or the command's queue pair. None for a flow's READ requests, and for rdma_cm's own talk."""
+        host = self._scenario.graph.hosts[sample.host - 1]
+        if not sample.flow:
+            return None if sample.qpn == MANAGEMENT_QPN else pair_name(host, sample.qpn)
+        return self.flows[sample.flow].name if self.flows[sample.flow].source == host else None

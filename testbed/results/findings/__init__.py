@@ -1,0 +1,43 @@
+"""Plain sentences on what happened in a run, and where."""
+
+from typing import Any
+
+from testbed.results.findings import balance, drops, pauses, transport
+from testbed.results.findings.evidence import Evidence, Finding, finding
+
+# Causes before their effects.
+_DETECTORS = (
+    pauses.deadlocks,
+    drops.bad_links,
+    drops.lossy_classes,
+    drops.headroom_overflows,
+    drops.buffer_overflows,
+    balance.collisions,
+    balance.reordering,
+    balance.steering,
+    transport.negotiations,
+    pauses.pause_trees,
+    pauses.watchdogs,
+    transport.unready_receivers,
+    transport.retransmissions,
+    transport.small_windows,
+    pauses.idle_pfc,
+)
+
+
+def diagnose(evidence: Evidence) -> list[Finding]:
+    found = [each for detector in _DETECTORS for each in detector(evidence)]
+    return sorted(found, key=lambda each: not each["alarm"])
+
+
+def unused_faults(faults: list[dict[str, Any]]) -> list[Finding]:
+    return [
+        finding(
+            "fault-never-hit",
+            [fault["at"]] if ":" in fault["at"] else [],
+            f"Fault {index} ({fault['kind']} at {fault['at']}) never hit. "
+            "Check that traffic passes there, in that direction, while the fault is on.",
+        )
+        for index, fault in enumerate(faults)
+        if not fault["hits"] and not fault.get("rerouted")
+    ]

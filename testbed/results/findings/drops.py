@@ -1,0 +1,113 @@
+"""Where packets were lost, and why."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from testbed.results.findings.evidence import Evidence, Finding, finding, listed
+from testbed.scenario.values.units import SIZE
+from testbed.scenario.values.wording import counted
+
+
+def headroom_overflows(evidence: Evidence) -> Iterator[Finding]:
+    for (port, priority), counters in evidence.each_queue():
+        if not counters["headroom_drops"]:
+            continue
+        upstream = evidence.far_end(port)
+        text = f"{port} dropped {counted(counters['headroom_drops'], 'packet')} of lossless priority {priority}: "
+        if not evidence.queue(upstream, priority).get("lossless", True):
+            ignored = counted(evidence.ports[upstream]["pause_ignored"], "pause frame")
+            text += f"that priority is not lossless on {upstream}, which ignored {ignored}."
+            yield finding("lossy-class", [upstream, port], text)
+            continue
+        needed = evidence.graph.automatic_headroom(evidence.graph.ports[port])
+        text += (
+            f"more arrived after its pause than its headroom of {SIZE.rounded(counters['headroom_bytes'])} holds. "
+            f"This link needs up to {SIZE.rounded(needed)}."
+        )
+        yield finding("headroom-overflow", [port], text)
+
+
+def lossy_classes(evidence: Evidence) -> Iterator[Finding]:
+    """RoCE that a switch took in without PFC, in a fabric that uses PFC."""
+    if not any(settings.lossless for settings in evidence.settings.values()):
+        return
+    exposed: dict[tuple[int, int], dict[str, None]] = defaultdict(dict)
+    flows: dict[tuple[int, int], dict[str, Any]] = defaultdict(dict)
+    for flow in evidence.senders:
+        for port in (evidence.far_end(port) for path in flow["paths"] for port in path):
+            priority = evidence.settings[port].priority_of[flow["dscp"]]
+            if priority not in evidence.settings[port].lossless and port.partition(":")[0] not in evidence.hosts:
+                exposed[flow["dscp"], priority][port] = None
+                flows[flow["dscp"], priority][flow["name"]] = flow["dropped_packets"]
+    for (dscp, priority), ports in exposed.items():
+        dropped = flows[dscp, priority]
+        hurt = [name for name, count in dropped.items() if count]
+        outcome = (
+            f"Full queues dropped {counted(sum(dropped.values()), 'packet')} of {listed(hurt)}."
+            if hurt
+            else "No queue filled up this time."
+        )
+        yield finding(
+            "lossy-class",
+            ports,
+            f"RoCE with DSCP {dscp} is not lossless where it enters at {listed(ports)}: it maps to priority "
+            f"{priority}, which has no PFC there. {outcome}",
+        )
+
+
+def buffer_overflows(evidence: Evidence) -> Iterator[Finding]:
+    roce_was_hurt = any(flow["dropped_packets"] for flow in evidence.senders)
+    for (port, priority), counters in evidence.each_queue():
+        if not counters["buffer_drops"]:
+            continue
+        dropped, node = counted(counters["buffer_drops"], "packet"), evidence.graph.ports[port].node
+        if node not in evidence.hosts:
+            text = (
+                f"{port} dropped {dropped} of priority {priority}: its queue was full at "
+                f"{SIZE.rounded(counters['peak_queue_bytes'])}, and no PFC held their senders back."
+            )
+            yield finding("buffer-overflow", [port], text, alarm=roce_was_hurt)  # TCP finds its rate by drops
+        else:
+            text = (
+                f"{node} took packets more slowly than they arrived, and without PFC its NIC dropped {dropped} "
+                f"at {port}."
+            )
+            yield finding("slow-receiver", [port], text)
+
+
+def _hit(evidence: Evidence, port: str) -> str:
+    names = [each["name"] for each in evidence.senders if port in each["lost_on"]]
+    return f" It hit {listed(names)}." if names else ""
+
+
+def bad_links(evidence: Evidence) -> Iterator[Finding]:
+    for port, counters in evidence.ports.items():
+        sent = counters["tx_packets"]
+        if lost := counters["injected_drops"] - counters["mtu_drops"] - counters["link_down_drops"]:
+            text = f"The link {port} lost {lost:,} of {counted(sent, 'packet')} ({lost / sent * 100:.3g} %) on the wire"
+            if uncorrected := counters["fec_uncorrected"]:
+                text += (
+                    f": its bit errors are past what FEC can mend, with {counted(uncorrected, 'uncorrected codeword')} "
+                    f"beside {counters['fec_corrected']:,} corrected"
+                )
+            yield finding(
+                "lossy-link", [port], f"{text}. No buffer or PFC setting can prevent that.{_hit(evidence, port)}"
+            )
+        if lost := counters["link_down_drops"]:
+            yield finding(
+                "link-down",
+                [port],
+                f"The link {port} was down for {lost:,} of {counted(sent, 'packet')}.{_hit(evidence, port)}",
+            )
+        if lost := counters["mtu_drops"]:
+            text = (
+                f"The link {port} dropped {counted(lost, 'packet')} as too long: its MTU is less than "
+                f"the {evidence.graph.ip_mtu} bytes that the hosts use."
+            )
+            yield finding("mtu-mismatch", [port], text + _hit(evidence, port))
+        if lost := counters["no_route_drops"] + counters["ttl_drops"]:
+            text = f"{counted(lost, 'packet')} that came in at {port} had no route onwards, or ran out of hops."
+            if any(nic.roce == "v1" for nic in evidence.nics.values()):
+                text += " RoCE v1 has no IP header, so it cannot leave the subnet of its switch."
+            yield finding("no-route", [port], text)

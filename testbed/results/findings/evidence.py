@@ -1,0 +1,62 @@
+"""What findings are drawn from: counters, the wiring, and each port's settings. Never the list of faults."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from testbed.scenario.devices.nic import Nic
+from testbed.scenario.devices.switch import NicPort, Switch
+from testbed.scenario.topology.graph import Graph
+from testbed.scenario.values.clock import US
+from testbed.scenario.values.units import TIME
+
+Finding = dict[str, Any]
+Queue = tuple[str, str]  # a port, and a priority as the result spells it
+
+
+@dataclass(frozen=True)
+class Evidence:
+    graph: Graph
+    settings: dict[str, NicPort]
+    switch: Switch
+    nics: dict[str, Nic]
+    withdrawn: set[str]  # ports that routing gave up
+    flows: list[dict[str, Any]]
+    queue_pairs: list[dict[str, Any]]
+    ports: dict[str, dict[str, Any]]
+    queues: dict[str, dict[str, dict[str, Any]]]
+    hosts: dict[str, dict[str, int]]
+    dcbx: dict[str, dict[str, Any]]
+    duration_us: float
+
+    @property
+    def senders(self) -> list[dict[str, Any]]:
+        """The flows, and the queue pairs of commands. Only flows have a goodput."""
+        return self.flows + self.queue_pairs
+
+    def each_queue(self) -> Iterator[tuple[Queue, dict[str, Any]]]:
+        for port, priorities in self.queues.items():
+            for priority, counters in priorities.items():
+                yield (port, priority), counters
+
+    def queue(self, port: str, priority: str) -> dict[str, Any]:
+        return self.queues.get(port, {}).get(priority, {})
+
+    def far_end(self, port: str) -> str:
+        return self.graph.ports[port].far_end
+
+
+def finding(kind: str, ports: Iterable[str], text: str, alarm: bool = True, **more: Any) -> Finding:
+    """One that is no alarm only explains what a healthy fabric did."""
+    return {"kind": kind, "alarm": alarm, "ports": list(ports), **more, "text": text}
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    items = list(names)
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1} more"]
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def span(microseconds: float) -> str:
+    return TIME.rounded(microseconds * US)

@@ -1,0 +1,252 @@
+"""The settings of one port, and the `switch` section."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, TypeAdapter, model_validator
+
+from testbed.scenario.values.fields import (
+    AS_SIZE,
+    SWITCHED,
+    Alpha,
+    Period,
+    Priority,
+    Probability,
+    Problem,
+    Section,
+    Size,
+    Time,
+    Written,
+    between,
+    choose,
+    one_of,
+    or_false,
+    or_word,
+    whole,
+)
+from testbed.scenario.values.units import SIZE, TIME
+
+PRIORITIES = range(8)
+CNP_PRIORITY = 6
+DSCP_MAPS = {
+    "nvidia": [dscp >> 3 for dscp in range(64)],
+    "sonic": [{3: 3, 4: 4, 5: 2, 8: 0, 46: 5, 48: 6}.get(dscp, 1) for dscp in range(64)],
+}
+_FIVE_TUPLE = ("src_ip", "dst_ip", "protocol", "src_port", "dst_port")
+PositiveSize = Annotated[int, between(SIZE, "1", "1GB"), AS_SIZE]
+
+
+def _dscp_map(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return choose(value, DSCP_MAPS)
+    return TypeAdapter(dict[Annotated[int, whole(0, 63)], Priority]).validate_python(value)
+
+
+def _on_off(value: Any) -> Any:
+    return {True: "on", False: "off"}[value] if isinstance(value, bool) else value
+
+
+_PRIORITY_BY_DSCP = {"type": "object", "additionalProperties": {"type": "integer", "minimum": 0, "maximum": 7}}
+DscpMap = Annotated[
+    dict[int, int] | str,
+    PlainValidator(_dscp_map),
+    PlainSerializer(lambda same: same),
+    Written("`nvidia`, `sonic` or mapping", anyOf=[{"enum": list(DSCP_MAPS)}, _PRIORITY_BY_DSCP]),
+]
+
+
+def _weight(value: Any) -> Any:
+    return value.removesuffix("%").strip() if isinstance(value, str) else value
+
+
+_PERCENTAGE = Written("1 to 100", type=["integer", "string"], minimum=1, maximum=100, pattern=r"^\d+ ?%?$")
+
+
+class TrafficClass(Section):
+    strict: bool | None = None
+    """Strict classes go first, from the highest. Default: true for 6, the CNPs'."""
+    weight: Annotated[int | None, whole(1, 100), BeforeValidator(_weight), _PERCENTAGE, *or_word("auto")] = None
+    """The ETS share in percent. `auto` is an equal part of the rest."""
+    alpha: Alpha | None = None
+    """Its dynamic threshold, as a multiple of the free pool. Default: `pfc.alpha`, or 1 if lossy."""
+    reserve: Size = 0
+    """The bytes that it always has."""
+
+
+class _Priorities(Section):
+    priorities: list[Priority] | None = None
+    """The lossless priorities. Default: [3], or [3, 4] with `dscp_map: sonic`."""
+
+
+class NicPfc(_Priorities):
+    xoff: PositiveSize = 64_000
+    """The NIC pauses its switch when it holds this much of a priority for its host."""
+    xon: Size | None = None
+    """It resumes the switch at this much. Default: 75 % of `xoff`."""
+
+    @model_validator(mode="after")
+    def _settle_thresholds(self) -> Self:
+        self.xon = _xon_below(self.xoff, self.xoff * 3 // 4 if self.xon is None else self.xon)
+        return self
+
+
+class Pfc(_Priorities):
+    alpha: Alpha | None = None
+    """An ingress port and priority pauses at alpha times the free pool. Default: 1/8."""
+    resume_offset: Annotated[Size | None, *or_word("auto")] = None
+    """How far below that dynamic threshold it resumes. `auto` is two frames."""
+    xoff: PositiveSize | None = None
+    """A static threshold to pause at, instead of `alpha`."""
+    xon: Size | None = None
+    """The static threshold to resume at. Default: 80 % of `xoff`."""
+    headroom: Annotated[Size | None, *or_word("auto")] = None
+    """Room for what arrives after a pause, per port and priority. `auto` covers the cable both ways and three
+    frames."""
+    quanta: Annotated[int, whole(256, 0xFFFF)] = 0xFFFF
+    """A pause's length, in units of 512 bit times. It is refreshed half way."""
+
+    @model_validator(mode="after")
+    def _settle_thresholds(self) -> Self:
+        if self.xoff is None:
+            if self.xon is not None:
+                raise Problem(("xon",), "xon needs xoff. Without them, thresholds are dynamic")
+            self.alpha = self.alpha or 1 / 8
+            return self
+        if self.alpha:
+            raise Problem(("alpha",), "alpha sets a dynamic threshold and xoff a static one. Give only one")
+        if self.resume_offset is not None:
+            raise Problem(("resume_offset",), "this is for dynamic thresholds. With xoff, give xon")
+        self.xon = _xon_below(self.xoff, self.xoff * 4 // 5 if self.xon is None else self.xon)
+        return self
+
+
+def _xon_below(xoff: int, xon: int) -> int:
+    if xon > xoff:
+        raise Problem(
+            ("xon",),
+            f"xon ({SIZE.exact(xon)}) is above xoff ({SIZE.exact(xoff)}), so a pause would end as it began. Lower xon",
+        )
+    return xon
+
+
+class Ecn(Section):
+    kmin: Size = 100_000
+    """Nothing is marked below this queue."""
+    kmax: Size = 400_000
+    """Everything is marked above this queue."""
+    pmax: Probability = 0.2
+    """The probability of a mark just below `kmax`."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.kmin > self.kmax:
+            raise Problem(("kmin",), f"kmin ({SIZE.exact(self.kmin)}) is above kmax ({SIZE.exact(self.kmax)})")
+        return self
+
+
+class Watchdog(Section):
+    detect: Period = TIME.parse("200us")
+    """How long a queue must be paused to count as a storm."""
+    restore: Period = TIME.parse("200us")
+    """How long pauses must have stopped before the queue obeys them again."""
+    action: Annotated[str, one_of("drop", "forward")] = "drop"
+    """What becomes of the queue's packets during a storm."""
+
+
+class Pools(Section):
+    lossless: Size
+    """The part for lossless priorities."""
+    lossy: Size
+    """The part for all others."""
+
+
+class Hash(Section):
+    seed: Annotated[int, whole(0, 2**63 - 1)] = 0
+    """Another seed puts flows on other paths."""
+    fields: list[Annotated[str, one_of(*_FIVE_TUPLE, "dst_qp")]] = Field(default_factory=lambda: list(_FIVE_TUPLE))
+    """What is hashed. Default: all but `dst_qp`."""
+
+
+class NicPort(Section):
+    """What a NIC's port and a switch's have in common."""
+
+    pfc: Annotated[NicPfc | None, *SWITCHED] = Field(default=True, validate_default=True)
+    """Priority flow control. With `false` the NIC neither sends nor obeys pauses. Default: as the switch."""
+    dscp_map: DscpMap = "nvidia"
+    """Gives each DSCP a priority. `nvidia` is DSCP / 8. A mapping is `{DSCP: priority}`, with 0 for the rest."""
+    classes: dict[Priority, TrafficClass] = Field(default_factory=dict)
+    """Scheduling and buffer limits of each priority, as in `{3: {weight: 70}}`."""
+    dcbx: Annotated[str, one_of("willing", "on", "off"), BeforeValidator(_on_off)] = "off"
+    """`willing` adopts the switch's settings, and `on` only reports a mismatch. Default: `willing` if the switch's is
+    on, or `off`."""
+
+    @model_validator(mode="after")
+    def _spell_out(self) -> Self:
+        if self.pfc and self.pfc.priorities is None:
+            self.pfc.priorities = [3, 4] if self.dscp_map == "sonic" else [3]
+        self.classes = {priority: self.classes.get(priority) or TrafficClass() for priority in PRIORITIES}
+        for priority, each in self.classes.items():
+            if each.strict and each.weight:
+                raise Problem(("classes", priority), "a strict class has no weight. Give only one")
+            if each.strict is None:
+                each.strict = priority == CNP_PRIORITY and not each.weight
+        if (total := sum(each.weight or 0 for each in self.classes.values())) > 100:
+            raise Problem(("classes",), f"the weights add up to {total}, and a link has only 100")
+        return self
+
+    @property
+    def lossless(self) -> list[int]:
+        return sorted(set(self.pfc.priorities or [])) if self.pfc else []
+
+    @property
+    def priority_of(self) -> list[int]:
+        if isinstance(self.dscp_map, str):
+            return DSCP_MAPS[self.dscp_map]
+        return [self.dscp_map.get(dscp, 0) for dscp in range(64)]
+
+    def weights(self) -> list[float | None]:
+        """Each priority's percentage, or None if it is strict. Those without one share what is left."""
+        shared = [each.weight for each in self.classes.values() if not each.strict]
+        left = (100 - sum(weight or 0 for weight in shared)) / max(1, shared.count(None))
+        return [None if each.strict else each.weight or left for each in self.classes.values()]
+
+
+class SwitchPort(NicPort):
+    pfc: Annotated[Pfc | None, *SWITCHED] = Field(default=True, validate_default=True)  # type: ignore[assignment]
+    """Priority flow control. `false` makes every class lossy."""
+    ecn: Annotated[Ecn | None, *SWITCHED] = Field(default=True, validate_default=True)
+    """RED marking, by the egress queue that a packet leaves."""
+    watchdog: Annotated[Watchdog | None, *SWITCHED] = None
+    """The PFC watchdog, which stops a queue from obeying pauses that last too long."""
+    dcbx: Annotated[str, one_of("on", "off"), BeforeValidator(_on_off)] = "off"
+    """`on` exchanges PFC, ETS and application TLVs in LLDP, once, before the traffic."""
+    trim: Annotated[PositiveSize | None, *or_false("120KB")] = None
+    """A lossy queue above this size [trims packets](transports.md#selective-repeat). `true` is 120KB."""
+
+
+class Switch(SwitchPort):
+    buffer: Size = 4_000_000
+    """Shared by a switch's ports. Headroom and reserves come on top."""
+    pools: Pools | None = None
+    """Splits the buffer in two. Default: one pool."""
+    credits: Annotated[Annotated[int, between(SIZE, "16KB", "2MB"), AS_SIZE] | None, *or_false("128KB")] = None
+    """[Credits](transports.md#credits) of this size replace pause frames on every link. `true` is 128KB."""
+    routing: Annotated[str, one_of("ecmp", "flowlet", "adaptive", "spray", "srv6")] = "ecmp"
+    """How a RoCE packet [chooses among the shortest paths](transports.md#routing)."""
+    hash: Hash = Field(default_factory=Hash)
+    """ECMP's hash."""
+    flowlet_gap: Period = TIME.parse("256us")
+    """Under `routing: flowlet`, the silence after which a flow may move."""
+    reroute: Annotated[Time | None, *or_word("never")] = TIME.parse("1ms")
+    """How long routes take to leave a link that is `down`."""
+
+    @model_validator(mode="after")
+    def _fits_the_buffer(self) -> Self:
+        if self.pools and self.pools.lossless + self.pools.lossy > self.buffer:
+            raise Problem(("pools",), f"the pools add up to more than the buffer of {SIZE.exact(self.buffer)}")
+        if self.credits and not self.pfc:
+            raise Problem(("credits",), "credits guard the priorities in pfc.priorities, so pfc cannot be false")
+        return self
+
+    @property
+    def lossless_pool(self) -> int:
+        return self.pools.lossless if self.pools else self.buffer

@@ -1,0 +1,142 @@
+"""Loading a scenario: find it, read it, apply changes, and say where any problem is."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from testbed.errors import InputError
+from testbed.paths import DATA
+from testbed.scenario import hazards, yaml_source
+from testbed.scenario.resolved import Resolved, resolve
+from testbed.scenario.spelling import spelled_out
+from testbed.scenario.values.fields import Place, Problem, suggestion
+
+Source = str | os.PathLike[str] | Mapping[str, Any]
+
+
+class Scenario:
+    """A checked scenario, as `testbed.load` returns it."""
+
+    def __init__(self, name: str, resolved: Resolved) -> None:
+        self.name = name
+        self._resolved = resolved
+
+    @property
+    def warnings(self) -> list[str]:
+        """What may go wrong although the scenario is valid."""
+        return hazards.warnings(self._resolved)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The scenario with every default spelled out."""
+        return spelled_out(self._resolved)
+
+
+def resolved(scenario: Scenario) -> Resolved:
+    """The kit's own view of a scenario, which is not part of the public surface."""
+    return scenario._resolved
+
+
+def bundled() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((DATA / "topologies").glob("*.yaml"))}
+
+
+def load(source: Source, *, seed: int | None = None, changes: Mapping[str, Any] | None = None) -> Scenario:
+    """Read and check a file, a bundled scenario's name, or a mapping. Raises InputError.
+
+    `changes` maps keys such as "switch.pfc.xoff" or "flows.a.bytes" to new values.
+    """
+    return load_beside(Path(), source, seed, changes)
+
+
+def load_beside(folder: Path, source: Source, seed: int | None, changes: Mapping[str, Any] | None) -> Scenario:
+    """`folder` is where a mapping's files are."""
+    lines: dict[Place, int]
+    if isinstance(source, Mapping):
+        path, label, written, lines = folder / "scenario", "scenario", source, {}
+    else:
+        path = _find(os.fspath(source))
+        label = os.fspath(source) if path == Path(source) else str(path)
+        written, lines = _read(path, label)
+    # A copy, with text for keys, in which nothing is shared: a change must not reach through a YAML alias.
+    written = plain(written)
+    changed = {_change(written, key, plain(value)): key for key, value in (changes or {}).items()}
+    if seed is not None:
+        changed[_change(written, "seed", seed)] = "seed"
+    try:
+        return Scenario(path.stem, resolve(written, path.parent.absolute()))
+    except Problem as problem:
+        raise InputError(_explain(problem, label, lines, changed)) from None
+
+
+def plain(data: Any) -> Any:
+    try:
+        return json.loads(json.dumps(data, default=lambda odd: dict(odd) if isinstance(odd, Mapping) else str(odd)))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"scenario: this is not plain data: {error}") from None
+
+
+def _find(name: str) -> Path:
+    path = Path(name)
+    if os.path.lexists(path):
+        return path
+    if name.removesuffix(".yaml") in bundled() and not path.suffix:
+        return bundled()[name]
+    neighbours = [str(each) for each in path.parent.glob("*.y*ml")] if os.access(path.parent, os.R_OK) else []
+    hint = suggestion(name, [*sorted(neighbours), *bundled()])
+    raise InputError(
+        f"{name}: no such file. {hint if hint.startswith('Did') else '`testbed list` shows the bundled scenarios.'}"
+    )
+
+
+def _read(path: Path, label: str) -> tuple[Mapping[str, Any], dict[Place, int]]:
+    try:
+        written, lines = yaml_source.parse(yaml_source.read_text(path))
+    except yaml_source.SourceError as error:
+        raise InputError(f"{label}:{error.line}: {error}") from None
+    except ValueError as error:
+        raise InputError(f"{label}: {error}") from None
+    if not isinstance(written, dict):
+        cause = "the file is empty" if written is None else "this is not a mapping of keys to values"
+        raise InputError(f"{label}:1: {cause}. A scenario starts like `topology: {{leaves: 2}}`")
+    return written, lines
+
+
+def _change(written: dict[str, Any], key: str, value: Any) -> Place:
+    """Set a dotted key, and return its place. An item of a list goes by its name or its number from 0."""
+    place: list[str | int] = []
+    holder: Any = written
+    names = key.split(".")
+    for depth, name in enumerate(names, 1):
+        step: Any = _item_number(holder, name, key) if isinstance(holder, list) else name
+        place.append(step)
+        inner = holder[step] if isinstance(holder, list) else holder.get(step)
+        if depth == len(names):
+            holder[step] = value
+        elif not isinstance(inner, dict | list):
+            holder[step] = {"preset": inner} if name == "dcqcn" and inner else {}
+        holder = holder[step]
+    return tuple(place)
+
+
+def _item_number(items: list[Any], name: str, key: str) -> int:
+    numbers = {str(number): number for number in range(len(items))}
+    named = {str(item["name"]): n for n, item in enumerate(items) if isinstance(item, dict) and "name" in item}
+    if name not in named | numbers:
+        raise InputError(f"--set {key}: there is no item {name!r}. {suggestion(name, named or numbers)}")
+    return (numbers | named)[name]
+
+
+def _explain(problem: Problem, label: str, lines: dict[Place, int], changed: dict[Place, str]) -> str:
+    place = problem.place
+    dotted = ".".join(map(str, place))
+    for changed_place, key in changed.items():
+        if (
+            place
+            and place[: len(changed_place)] == changed_place[: len(place)]
+            and (len(place) >= len(changed_place) or place not in lines)
+        ):
+            return f"--seed: {problem}" if key == "seed" else f"--set {key}: {problem}"
+    line = yaml_source.line_of(place, lines)
+    return ": ".join(filter(None, (f"{label}:{line}" if line else label, dotted, str(problem))))

@@ -1,0 +1,1 @@
+"""Descriptions of the scenario format for people and editors, made from the classes that check it."""

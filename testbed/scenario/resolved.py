@@ -1,0 +1,90 @@
+"""Resolving: from a document whose keys and values are each valid, to what they mean together.
+
+`resolve` numbers the graph, lays the overrides over the devices, expands the workloads and works out every `auto`.
+Each step runs once, and needs only the steps before it. Runs, reports and importers all start from its result.
+"""
+
+import fnmatch
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from testbed.scenario import combinations
+from testbed.scenario.devices.overrides import Devices
+from testbed.scenario.document import Document, check
+from testbed.scenario.fault_plan import FaultPlan, plan_faults
+from testbed.scenario.faults import Fault
+from testbed.scenario.sizing import MOST_MEMORY_MIB, Sizing
+from testbed.scenario.topology import placement
+from testbed.scenario.topology.graph import Graph
+from testbed.scenario.traffic.sections import TRAFFIC_SECTIONS, Traffic
+from testbed.scenario.values.fields import Problem, require_known
+from testbed.scenario.values.units import TIME
+from testbed.scenario.values.validation import within
+
+
+@dataclass(frozen=True)
+class Resolved:
+    document: Document
+    folder: Path
+    """Where the scenario's own files are."""
+    graph: Graph
+    devices: Devices
+    traffic: Traffic
+    files: dict[str, Path]
+    """Those of `setup`, by their paths from the hosts' working folder."""
+    fault_plan: FaultPlan
+    captured: list[str]
+    sizing: Sizing
+    limit: int
+    sample: int
+
+    def with_faults(self, faults: list[Fault]) -> "Resolved":
+        """The same scenario with faults added at the end, or given other times. Raises Problem."""
+        document = self.document.model_copy(update={"faults": faults})
+        plan = plan_faults(document, self.graph, self.traffic, self.folder, self.fault_plan.programs)
+        return replace(self, document=document, fault_plan=plan)
+
+
+def resolve(written: dict[str, Any], folder: Path) -> Resolved:
+    """Check a scenario as it was read, and resolve it. Raises Problem."""
+    document = check(written)
+    graph = Graph(document.topology)
+    devices = Devices(graph, document)
+    combinations.check(document, devices)
+    traffic = Traffic(document, graph, folder, document.seed)
+    with within("setup"):
+        files = document.setup.find_files(folder)
+    fault_plan = plan_faults(document, graph, traffic, folder, {})
+    if document.switch.routing == "srv6":
+        placement.place(graph, fault_plan.routes_at(0), traffic.flows)
+    captured = _captured_ports(document.capture, graph)
+    for index, expectation in enumerate(document.expect):
+        with within("expect", index):
+            expectation.check_against(graph, traffic, len(document.faults))
+    sizing = Sizing(document, graph, devices, traffic)
+    limit, sample = document.limit or sizing.default_limit(), document.sample or sizing.default_sample()
+    _check_size(document, sizing, limit)
+    return Resolved(document, folder, graph, devices, traffic, files, fault_plan, captured, sizing, limit, sample)
+
+
+def _captured_ports(patterns: list[str], graph: Graph) -> list[str]:
+    captured: list[str] = []
+    for index, pattern in enumerate(patterns):
+        if not (ports := fnmatch.filter(graph.ports, pattern)):
+            require_known(("capture", index), "port", pattern, graph.ports)
+        captured += ports
+    return list(dict.fromkeys(captured))
+
+
+def _check_size(document: Document, sizing: Sizing, limit: int) -> None:
+    if sizing.memory_mib > MOST_MEMORY_MIB:
+        raise Problem(
+            ("flows",),
+            f"this needs {sizing.memory_mib} MiB of memory, and the limit is {MOST_MEMORY_MIB}. "
+            "Use fewer queue pairs or smaller messages",
+        )
+    for section in TRAFFIC_SECTIONS:
+        for index, item in enumerate(getattr(document, section)):
+            if item.start >= limit:
+                raise Problem((section, index, "start"), f"this is after the limit of {TIME.exact(limit)}")

@@ -1,0 +1,69 @@
+"""The `setup` section: the user's packages, files and build step."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from testbed.scenario.traffic.commands import Runnable
+from testbed.scenario.values.fields import AS_SIZE, Problem, Section, between, or_word
+from testbed.scenario.values.units import SIZE
+
+MOST_BYTES, MOST_FILES = 256 << 20, 10_000
+_LEFT_OUT = {".git", ".venv", "__pycache__"}
+
+
+def _package(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", name):
+        raise ValueError(f"{name!r} cannot name a Debian package")
+    return name
+
+
+class Setup(Section):
+    packages: list[Annotated[str, AfterValidator(_package)]] = Field(default_factory=list, max_length=100)
+    """Debian 13 packages. They become a cached layer of the image, which needs root once. A native host must have them
+    already."""
+    files: list[Annotated[str, Field(min_length=1)]] = Field(default_factory=list)
+    """Files and folders, relative to the scenario, for the working folder. At most 256 MiB and 10,000 files. All arrive
+    executable; `.git`, `.venv` and `__pycache__` are left out."""
+    build: Runnable | None = None
+    """A command to run there first. The guest has gcc, clang, make, and the verbs and rdma_cm headers."""
+    memory: Annotated[Annotated[int, between(SIZE, "1GiB", "8GiB"), AS_SIZE] | None, *or_word("auto")] = None
+    """The least memory for the guest."""
+
+    def names(self) -> list[str]:
+        """What each of `files` is called in the hosts' working folder."""
+        return [Path(os.path.normpath(Path.cwd() / written)).name for written in self.files]
+
+    def find_files(self, folder: Path) -> dict[str, Path]:
+        """Every file, by its path from the hosts' working folder."""
+        found: dict[str, Path] = {}
+        size, names = 0, self.names()
+        for index, (written, name) in enumerate(zip(self.files, names, strict=True)):
+            if Path(written).name in ("", ".."):
+                raise Problem(("files", index), f"name the files or folders in {written!r}, such as src")
+            if name in names[:index]:
+                raise Problem(("files", index), f"two of the files are named {name!r}")
+            try:
+                for path in _files_under(folder / written):
+                    found[str(name / path.relative_to(folder / written))] = path
+                    size += path.stat().st_size
+                    if size > MOST_BYTES or len(found) > MOST_FILES:
+                        raise Problem(("files", index), "the limits for all files are 256 MiB and 10,000 files")
+            except OSError as error:
+                raise Problem(("files", index), f"{error.filename}: {error.strerror}") from None
+        return found
+
+
+def _files_under(top: Path) -> list[Path]:
+    if not top.is_dir():
+        os.close(os.open(top, os.O_RDONLY | os.O_NONBLOCK))
+        return [top] if top.is_file() else []
+    found: list[Path] = []
+    for inner in sorted(top.iterdir()):
+        # A link to a folder could lead round in a circle.
+        if inner.name not in _LEFT_OUT and not (inner.is_symlink() and inner.is_dir()) and len(found) <= MOST_FILES:
+            found += _files_under(inner)
+    return found

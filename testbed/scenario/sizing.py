@@ -1,0 +1,88 @@
+"""How long a scenario may take, how often to sample it, and how much memory it needs."""
+
+import math
+from collections import Counter
+
+from testbed.scenario.devices.overrides import Devices
+from testbed.scenario.document import Document
+from testbed.scenario.topology.graph import FRAME_OVERHEAD_BYTES, RXE_WINDOW_PACKETS, Graph
+from testbed.scenario.traffic.sections import Traffic
+from testbed.scenario.values.clock import MS, NS, SECOND, US
+from testbed.scenario.values.fields import MOST_TIME
+from testbed.scenario.values.units import TIME
+
+MOST_MEMORY_MIB = 8192
+_FRAMES_PER_SAMPLE = 5
+_LONGEST_FOR_FLOWS = 60 * SECOND
+
+
+class Sizing:
+    def __init__(self, document: Document, graph: Graph, devices: Devices, traffic: Traffic) -> None:
+        self._document, self._graph, self._traffic = document, graph, traffic
+        self._flows = [(flow, flow.ports(graph)) for flow in traffic.flows]
+        self._overhead = graph.header_bytes + FRAME_OVERHEAD_BYTES
+        self._copies = 2 if devices.nic.recovery == "selective" else 1  # of a frame that is under way
+        self._timeout = max(nic.timeout for nic in devices.nics.values())
+        # With commands, or on a live fabric, any two hosts may talk, and at any speed.
+        self.is_open_ended = bool(traffic.commands or not traffic.flows)
+        round_trips = [graph.round_trip(ports) for _, ports in self._flows]
+        round_trips = round_trips + (graph.round_trips if self.is_open_ended else []) or [MS]
+        self.shortest_round_trip, self.longest_round_trip = min(round_trips), max(round_trips)
+        self.last_start = max([0, *(each.start for each in traffic.flows), *(each.start for each in traffic.commands)])
+        self.ideal_duration, self.memory_mib = self._ideal_duration(), self._memory_mib()
+
+    def _ideal_duration(self) -> int:
+        """Roughly: the busiest port's time, or the slowest queue pair's."""
+        mtu = self._graph.mtu
+        busy: Counter[str] = Counter()
+        slow_hosts = {fault.host: fault.receive_rate for fault in self._document.faults if fault.receive_rate}
+        longest = 0
+        for flow, ports in self._flows:
+            wire_bytes = flow.bytes + flow.packets(mtu) * self._overhead
+            busy.update({port.name: port.time_for(wire_bytes) for port in ports})
+            if flow.target in slow_hosts:
+                busy[flow.target] += wire_bytes * 8 * SECOND // slow_hosts[flow.target]
+            window = min(RXE_WINDOW_PACKETS, flow.depth(mtu) * flow.packets_per_request(mtu))
+            round_trips = math.ceil(flow.packets(mtu) / flow.qps / window)
+            longest = max(longest, round_trips * self._graph.round_trip(ports))
+        return max(longest, *busy.values(), 1)
+
+    def default_limit(self) -> int:
+        faults = self._document.faults
+        packets = max((flow.packets(self._graph.mtu) // flow.qps for flow, _ in self._flows), default=0)
+        losses = min(1.0, sum(fault.loss or 0 for fault in faults)) * packets
+        last_change = max([self.last_start, *(fault.end or 0 for fault in faults)])
+        generous = last_change + 30 * self.ideal_duration + round((100 + 3 * losses) * self._timeout)
+        deadlines = self.last_start + sum(command.deadline for command in self._traffic.commands)
+        for_flows = min(_round_up(generous), last_change + _LONGEST_FOR_FLOWS)
+        return min(max(for_flows, _round_up(max(deadlines, 1))), TIME.parse(MOST_TIME))
+
+    def default_sample(self) -> int:
+        """An interval of fewer packets would show only which of them it happened to catch."""
+        fastest = min(self._graph.ports_of(host)[0].time_for(self._graph.largest_frame) for host in self._graph.hosts)
+        wanted = max((self.last_start + self.ideal_duration) // 500, _FRAMES_PER_SAMPLE * fastest)
+        return max(_round_up(wanted), US if self.is_open_ended else 100 * NS)
+
+    def _memory_mib(self) -> int:
+        """What its kernel needs: a power of two, so that few snapshots are needed."""
+        mtu, hosts = self._graph.mtu, len(self._graph.hosts)
+        needed = 400e6 + 2e6 * hosts
+        needed += 300e6 * any(fault.program for fault in self._document.faults)
+        frame_memory = 2 * max(mtu, 1024) + 512  # the allocator rounds up to a power of two
+        for flow, _ in self._flows:
+            window = min(flow.packets(mtu), (RXE_WINDOW_PACKETS + 16) * flow.qps)
+            needed += window * frame_memory * self._copies + flow.qps * (
+                flow.depth(mtu) * flow.request_bytes(mtu) + 100e3
+            )
+            needed += 20e6 * (not flow.is_own)
+        needed += sum(expansion.memory_bytes for _, expansion in self._traffic.workloads)
+        needed += 20e6 * len(self._traffic.commands)
+        needed += max((flow.request_bytes(mtu) for flow, _ in self._flows), default=0)
+        needed = max(needed, self._document.setup.memory or 0)
+        return int(max(1024, 2 ** math.ceil(math.log2(needed / 2**20))))
+
+
+def _round_up(time: int) -> int:
+    """To 1, 2 or 5 times a power of ten."""
+    decade: int = 10 ** (len(str(time)) - 1)
+    return next(step * decade for step in (1, 2, 5, 10) if step * decade >= time)

@@ -1,0 +1,1 @@
+"""Nodes and links, and the routes through them."""

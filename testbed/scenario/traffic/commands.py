@@ -1,0 +1,103 @@
+"""The `commands` section: any program on a host."""
+
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
+
+from testbed.scenario.values.clock import SECOND
+from testbed.scenario.values.fields import AS_TIME, ItemName, Period, Problem, Section, Time, Written, between, whole
+from testbed.scenario.values.units import TIME
+
+MOST_COMMANDS = 256
+
+
+def _word(value: Any) -> str:
+    # YAML has already turned 1.10 into 1.1 and True into true, and arguments must arrive as typed.
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise ValueError(f"{str(value).lower()[:60]} is not text. Put quotes round it")
+    if "\0" in str(value) or len(str(value)) > 100_000:
+        raise ValueError("an argument cannot hold a zero byte, or more than 100,000 characters")
+    return str(value)
+
+
+def _script_or_arguments(value: Any) -> str | list[str]:
+    if not value:
+        raise ValueError("there is nothing to run. Give a list of arguments, or a line for the shell")
+    return [_word(each) for each in value] if isinstance(value, list | tuple) else _word(value)
+
+
+_WORD = Written("text", type=["string", "integer"])
+Word = Annotated[str, PlainValidator(_word), _WORD]
+# A list runs as typed. Text is a script for sh.
+Runnable = Annotated[
+    str | list[str],
+    PlainValidator(_script_or_arguments),
+    PlainSerializer(lambda same: same),
+    Written("text or list", type=["string", "integer", "array"], items=_WORD.schema),
+]
+TcpPort = Annotated[int, whole(1, 65535)]
+
+
+def as_arguments(run: str | list[str]) -> list[str]:
+    return ["sh", "-c", run] if isinstance(run, str) else run
+
+
+class Ready(Section):
+    port: TcpPort | None = None
+    """It listens on this TCP port."""
+    rdma_port: TcpPort | None = None
+    """It listens on this rdma_cm port."""
+    output: Annotated[str, Field(min_length=1)] | None = None
+    """It has printed this text."""
+
+    @model_validator(mode="after")
+    def _is_one_sign(self) -> Self:
+        if [self.port, self.rdma_port, self.output].count(None) != 2:
+            raise ValueError("a server is ready by one of port, rdma_port and output")
+        return self
+
+
+class Patience(Section):
+    """How long a program may take: in fabric time, and on the wall clock."""
+
+    deadline: Period = 60 * SECOND
+    """How long a program may take, in fabric time. For a server, until it is ready."""
+    timeout: Annotated[int, between(TIME, "1s", "86400s"), AS_TIME] = 300 * SECOND
+    """The same on the wall clock, for a program that computes or sends without end."""
+
+
+class Command(Patience):
+    name: ItemName = ""
+    """Its name in the result, in `after` and in `expect`. Default: `HOST-PROGRAM`."""
+    host: str
+    """Where it runs."""
+    run: Runnable
+    """A list runs as typed. Text is a script for `sh`."""
+    ready: Ready | None = None
+    """Makes it a server, which is ready by one of these signs."""
+    after: list[str] = Field(default_factory=list)
+    """Earlier commands that must have ended well."""
+    start: Time = 0
+    """The fabric time before which it does not start."""
+    env: dict[str, Word] = Field(default_factory=dict)
+    """Further environment variables."""
+    input: str = ""
+    """Its standard input."""
+    user: Word = "root"
+    """Who runs it. Hosts also have the user `nobody`."""
+    rdma: bool = False
+    """Fail if its host moved no RoCE payload meanwhile, flows aside."""
+    fabric_time: bool = True
+    """On the native engine, `false` leaves out the [preload library](time.md#the-native-engine)."""
+
+    @model_validator(mode="after")
+    def _has_good_variables(self) -> Self:
+        for name in self.env:
+            if not re.fullmatch(r"[A-Za-z_]\w*", name):
+                raise Problem(("env", name), f"{name!r} cannot name a variable")
+        return self
+
+    def usual_name(self) -> str:
+        program = (self.run.split() or ["sh"])[0] if isinstance(self.run, str) else self.run[0]
+        return f"{self.host}-{re.sub(r'[^A-Za-z0-9_-]', '', program.rpartition('/')[2])[:24]}"

@@ -1,0 +1,167 @@
+"""The `flows` section."""
+
+import math
+from itertools import pairwise
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+
+from testbed.scenario.topology.graph import RXE_WINDOW_PACKETS, Graph, Port
+from testbed.scenario.values.fields import (
+    AS_SIZE,
+    ItemName,
+    Problem,
+    Section,
+    Time,
+    between,
+    one_of,
+    or_word,
+    require_known,
+    whole,
+)
+from testbed.scenario.values.units import SIZE
+
+MOST_QUEUE_PAIRS = 4000
+MOST_FLOW_SIZE = "100GB"
+MOST_PATH_SWITCHES = 15
+_DEFAULT_MESSAGE = 1 << 20
+_PERFTEST_LEAST_MESSAGES = 5
+# rxe sends a READ's responses all at once, and notices a lost one only when the next READ's arrive.
+_READ_PACKETS = 16
+
+
+def _not_a_tos_byte(value: Any) -> Any:
+    if str(value).isdecimal() and 63 < int(value) < 256:
+        raise ValueError(f"{value} looks like a TOS byte, of which DSCP is six bits. Did you mean {int(value) >> 2}?")
+    return value
+
+
+Dscp = Annotated[int, whole(0, 63), BeforeValidator(_not_a_tos_byte)]
+FlowSize = Annotated[int, between(SIZE, "1", MOST_FLOW_SIZE), AS_SIZE]
+
+
+class Flow(Section):
+    name: ItemName = ""
+    """Its name in the result, in `expect` and in `--set`. Default: `FROM-TO`."""
+    source: str = Field(alias="from")
+    """The host that the data comes from, for a READ too."""
+    target: str = Field(alias="to")
+    """The host that the data goes to."""
+    bytes: FlowSize
+    """How much it moves."""
+    program: Annotated[str, one_of("builtin", "ib_write_bw", "iperf3")] = "builtin"
+    """The built-in program checks every byte. `ib_write_bw` is unmodified, and `iperf3` sends TCP."""
+    verb: Annotated[str, one_of("write", "read", "send")] = "write"
+    """The RDMA operation. READs are posted 16 packets at a time."""
+    start: Time = 0
+    """When it begins."""
+    qps: Annotated[int, whole(1, 128)] = 1
+    """The bytes are split over this many queue pairs."""
+    message: Annotated[int, between(SIZE, "1", "256MiB"), AS_SIZE] = _DEFAULT_MESSAGE
+    """The bytes are sent as messages of this size."""
+    in_flight: Annotated[int | None, whole(1, 1024), *or_word("auto")] = None
+    """Messages posted at once. 1 makes each wait for the last, and `auto` fills the window."""
+    dscp: Dscp = 26
+    """The DSCP of its packets, not the TOS byte. Default: 26, or 0 for TCP."""
+    path: list[str] | None = None
+    """The switches to cross. ACKs return the same way. Default: as routing chooses."""
+    dport: Annotated[int, whole(0, 65535)] | None = None
+    """Its label in [`fct.txt`](import.md#fcttxt). Packets do not carry it. Default: 100."""
+    _placed: list[list[str]] = PrivateAttr(default_factory=list)
+
+    @model_validator(mode="after")
+    def _suits_its_program(self) -> Self:
+        if self.bytes < self.qps:
+            raise Problem(("qps",), f"{self.bytes} bytes cannot be split over {self.qps} queue pairs")
+        if self.program != "builtin" and self.verb != "write":
+            raise Problem(("verb",), f"{self.program} cannot {self.verb}. Leave out `program` or `verb`")
+        if self.program == "iperf3":
+            if self.path is not None or self.in_flight or self.message != _DEFAULT_MESSAGE:
+                raise ValueError("path, message and in_flight are for RDMA flows, and iperf3 uses TCP")
+            self.dscp = self.dscp if "dscp" in self.model_fields_set else 0
+        if self.program == "ib_write_bw":
+            self._choose_equal_messages()
+        return self
+
+    def _choose_equal_messages(self) -> None:
+        share, least = self.bytes // self.qps, _PERFTEST_LEAST_MESSAGES
+        if "message" not in self.model_fields_set:
+            fewest = max(least, math.ceil(share / _DEFAULT_MESSAGE))
+            self.message = share // next((n for n in range(fewest, 2 * fewest + 100) if share % n == 0), 1)
+        if self.bytes % (self.qps * self.message) or share // self.message < least:
+            raise Problem(
+                ("bytes",),
+                f"ib_write_bw sends {least} or more equal messages on each queue pair. "
+                "Make bytes such a multiple of qps x message",
+            )
+
+    @property
+    def is_own(self) -> bool:
+        """Whether one of the kit's own programs moves it."""
+        return self.program not in ("ib_write_bw", "iperf3")
+
+    @property
+    def is_rdma(self) -> bool:
+        return self.program != "iperf3"
+
+    @property
+    def placed(self) -> list[list[str]]:
+        """The nodes that SRv6 placement chose for each queue pair."""
+        return self._placed
+
+    def fixed_paths(self) -> list[list[str]]:
+        """The nodes of each queue pair's path, or nothing if the routes decide."""
+        return self.placed if self.path is None else [[self.source, *self.path, self.target]] * self.qps
+
+    def streams(self) -> list[int]:
+        """The bytes of each queue pair."""
+        share, extra = divmod(self.bytes, self.qps)
+        return [share + (index < extra) for index in range(self.qps)]
+
+    def request_bytes(self, mtu: int) -> int:
+        largest = _READ_PACKETS * mtu if self.verb == "read" else self.message
+        return min(self.message, largest, self.streams()[0])
+
+    def packets_per_request(self, mtu: int) -> int:
+        return math.ceil(self.request_bytes(mtu) / mtu)
+
+    def requests_per_stream(self, mtu: int) -> int:
+        return math.ceil(self.streams()[0] / self.request_bytes(mtu))
+
+    def depth(self, mtu: int) -> int:
+        """How many requests each queue pair keeps posted: by default, enough to fill rxe's window."""
+        if self.in_flight:
+            wanted = self.in_flight * math.ceil(min(self.message, self.streams()[0]) / self.request_bytes(mtu))
+        else:
+            wanted = RXE_WINDOW_PACKETS
+        filling = math.ceil(RXE_WINDOW_PACKETS / self.packets_per_request(mtu)) + 1
+        return min(wanted, filling, self.requests_per_stream(mtu))
+
+    def packets(self, mtu: int) -> int:
+        return self.qps * self.requests_per_stream(mtu) * self.packets_per_request(mtu)
+
+    def ports(self, graph: Graph) -> list[Port]:
+        """Its pinned path, or one of those that ECMP may give it."""
+        if self.path is None:
+            return graph.ports_along(graph.some_path(self.source, self.target))
+        return graph.ports_along([self.source, *self.path, self.target])
+
+    def check_against(self, graph: Graph) -> None:
+        require_known(("from",), "host", self.source, graph.hosts)
+        require_known(("to",), "host", self.target, graph.hosts)
+        if self.source == self.target:
+            raise Problem(("to",), f"{self.source} sends to itself, which never enters the fabric. Name another host")
+        if (self.source, self.target) not in graph.routes:
+            raise Problem(
+                ("to",), f"{self.target} cannot be reached from {self.source}. Add a link or a spine that joins them"
+            )
+        if self.path is None:
+            return
+        for index, name in enumerate(self.path):
+            require_known(("path", index), "switch", name, graph.switches)
+        if len(self.path) > MOST_PATH_SWITCHES:
+            raise Problem(("path",), f"a path has at most {MOST_PATH_SWITCHES} switches")
+        for node, peer in pairwise([self.source, *self.path, self.target]):
+            if f"{node}:{peer}" not in graph.ports:
+                shortest = ", ".join(graph.some_path(self.source, self.target)[1:-1])
+                raise Problem(("path",), f"no link joins {node} and {peer}. A path that exists is [{shortest}]")

@@ -1,0 +1,124 @@
+"""Workloads that are well-known programs, unmodified."""
+
+import shlex
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from testbed.scenario.traffic.commands import Command, Patience, Ready, Runnable, Word, as_arguments
+from testbed.scenario.traffic.flows import Flow
+from testbed.scenario.traffic.workload import Expansion, SomeHosts, Surroundings, Workload, chosen_hosts
+from testbed.scenario.values.fields import AS_SIZE, Problem, between, one_of, whole
+from testbed.scenario.values.units import SIZE
+
+_PERFTESTS = [f"ib_{verb}_{what}" for verb in ("write", "read", "send", "atomic") for what in ("bw", "lat")]
+_FIRST_PORT = 20000
+_MPI_STACKS = {
+    # UCX hangs if it checks GIDs, and its other modules only slow the start.
+    "ucx": (
+        "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any -x UCX_TLS=rc_verbs,ud_verbs,self "
+        "-x UCX_UD_VERBS_ETH_DGID_CHECK=n -x UCX_MODULES=ib -x UCX_IB_RX_QUEUE_LEN=256 -x UCX_IB_TRAFFIC_CLASS={tos}"
+    ),
+    "libfabric": (
+        "--mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include verbs -x FI_PROVIDER=verbs,ofi_rxm "
+        "-x FI_UNIVERSE_SIZE={ranks} -x FI_VERBS_TOS={tos}"
+    ),
+}
+
+
+class Tool(Workload, Patience):
+    def command(self, role: str, host: str, run: str, **more: Any) -> Command:
+        usual: dict[str, Any] = {"start": self.start, "deadline": self.deadline, "timeout": self.timeout}
+        return Command.model_construct(name=f"{self.name}:{role}", host=host, run=f"exec {run}", **usual | more)
+
+
+class Pair(Tool):
+    """A server on `to`, and a client on `from`."""
+
+    source: str = Field(alias="from")
+    """The client's host."""
+    target: str = Field(alias="to")
+    """The server's host."""
+    size: Annotated[int, between(SIZE, "1", "256MiB"), AS_SIZE] | None = None
+    """The size of a message. Default: one that suits the test."""
+    iterations: Annotated[int, whole(1, 10**7)] = 100
+    """How many messages are sent."""
+    options: list[Word] = Field(default_factory=list)
+    """Further arguments for both programs."""
+
+    def expand(self, around: Surroundings) -> Expansion:
+        Flow.model_construct(source=self.source, target=self.target).check_against(around.graph)
+        port = _FIRST_PORT + around.number
+        server, client, ready = self.lines(around.graph.mtu, port, shlex.join(self.options))
+        return Expansion(
+            commands=[
+                self.command("server", self.target, server, ready=ready),
+                self.command("client", self.source, client, rdma=True),
+            ]
+        )
+
+    def lines(self, mtu: int, port: int, options: str) -> tuple[str, str, Ready]:
+        raise NotImplementedError
+
+
+class Perftest(Pair):
+    test: Annotated[str, one_of(*_PERFTESTS)]
+    """Which of perftest's programs runs."""
+    connection: Annotated[str, one_of("rc", "uc", "ud")] = "rc"
+    """The type of its queue pairs."""
+    rdma_cm: bool = False
+    """Connect through rdma_cm."""
+    iterations: Annotated[int, whole(5, 10**7)] = 1000
+    """How many messages are sent. Default: 1000, or 100 for a latency test."""
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        verb = self.test.split("_")[1]
+        if verb not in {"rc": [verb], "uc": ["write", "send"], "ud": ["send"]}[self.connection]:
+            raise Problem(("connection",), f"{self.connection.upper()} queue pairs cannot do {verb}")
+        if self.rdma_cm and self.connection == "uc":
+            raise Problem(("rdma_cm",), "rdma_cm cannot connect UC queue pairs")
+        if verb == "atomic" and self.size not in (None, 8):
+            raise Problem(("size",), "an atomic is 8 bytes")
+        if self.test.endswith("lat") and "iterations" not in self.model_fields_set:
+            self.iterations = 100
+        return self
+
+    def lines(self, mtu: int, port: int, options: str) -> tuple[str, str, Ready]:
+        if self.connection == "ud" and (self.size or 0) > mtu:
+            raise Problem(("size",), f"a datagram is at most the MTU, {mtu} bytes")
+        size = self.size or (2 if self.test.endswith("lat") else mtu if self.connection == "ud" else 65536)
+        words = [self.test, f"--CPU-freq --port={port} --iters={self.iterations} -c {self.connection.upper()}"]
+        words += [] if "atomic" in self.test else [f"--size={size}"]
+        words += ["--noPeak --report_gbits"] if self.test.endswith("bw") else []
+        words += [f"-R --tos={self.dscp << 2}" if self.rdma_cm else f"-x $TESTBED_GID_INDEX --tclass={self.dscp << 2}"]
+        line = " ".join([*words, options])
+        return line, f"{line} {self.target}", Ready(rdma_port=port) if self.rdma_cm else Ready(port=port)
+
+
+class Rping(Pair):
+    def lines(self, mtu: int, port: int, options: str) -> tuple[str, str, Ready]:
+        line = f"rping -v -V -C {self.iterations} -S {self.size or 64} -a {self.target} -p {port} {options}"
+        return f"{line} -s", f"{line} -c", Ready(rdma_port=port)
+
+
+class Pingpong(Pair):
+    def lines(self, mtu: int, port: int, options: str) -> tuple[str, str, Ready]:
+        line = f"ibv_rc_pingpong -c -g $TESTBED_GID_INDEX -m {mtu} -n {self.iterations} -s {self.size or 4096}"
+        return f"{line} -p {port} {options}", f"{line} -p {port} {options} {self.target}", Ready(port=port)
+
+
+class Mpi(Tool):
+    hosts: SomeHosts = None
+    """One rank runs on each."""
+    run: Runnable
+    """The MPI program, as a list or as a script for `sh`."""
+    stack: Annotated[str, one_of(*_MPI_STACKS)] = "ucx"
+    """What carries Open MPI's messages."""
+
+    def expand(self, around: Surroundings) -> Expansion:
+        hosts = chosen_hosts("hosts", self.hosts, around.graph)
+        launcher = f"mpirun --allow-run-as-root --prtemca plm_ssh_agent on-host --bind-to none -H {','.join(hosts)}"
+        stack = _MPI_STACKS[self.stack].format(tos=self.dscp << 2, ranks=len(hosts))
+        line = f"{launcher} --mca btl self --mca osc ^ucx {stack} {shlex.join(as_arguments(self.run))}"
+        return Expansion(commands=[self.command("mpirun", hosts[0], line, rdma=True)])

@@ -1,0 +1,80 @@
+"""What every item of the `workloads` section has. Each kind turns itself into flows or commands."""
+
+import random
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from testbed.scenario.topology.graph import Graph
+from testbed.scenario.traffic.commands import Command
+from testbed.scenario.traffic.flows import Dscp, Flow
+from testbed.scenario.values.fields import ItemName, Problem, Section, Time, Written, or_word, require_known, whole
+
+Hosts = Annotated[
+    list[str] | None,
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+    Written("host, list", type=["string", "array"], items={"type": ["string", "integer"]}),
+]
+SomeHosts = Annotated[Hosts, *or_word("all")]
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    graph: Graph
+    folder: Path
+    random: random.Random
+    number: int  # its place in the list
+
+
+@dataclass
+class Expansion:
+    flows: list[Flow] = field(default_factory=list)
+    commands: list[Command] = field(default_factory=list)
+    # For a collective: the job of c/collective.c, and the memory that it needs.
+    schedule: dict[str, Any] | None = None
+    memory_bytes: int = 0
+
+
+class Workload(Section):
+    kind: str
+    """Which workload it is."""
+    name: ItemName = ""
+    """Its flows and commands are named `NAME:...`. Default: its kind, or its `test`."""
+    start: Time = 0
+    """When it begins."""
+    dscp: Dscp = 26
+    """The DSCP of its packets. `rping` and `pingpong` cannot set one, and ignore it."""
+
+    def expand(self, around: Surroundings) -> Expansion:
+        """Raises Problem."""
+        raise NotImplementedError
+
+
+class FlowWorkload(Workload):
+    qps: Annotated[int, whole(1, 16)] = 1
+    """The queue pairs of each of its flows."""
+
+    def flow(self, graph: Graph, source: str, target: str, size: int, **changes: Any) -> Flow:
+        usual: dict[str, Any] = {
+            "name": f"{self.name}:{source}-{target}",
+            "start": self.start,
+            "qps": min(self.qps, size),
+        }
+        flow = Flow.model_construct(source=source, target=target, bytes=size, dscp=self.dscp, **usual | changes)
+        try:
+            flow.check_against(graph)
+        except Problem as problem:
+            raise Problem((), str(problem)) from None
+        return flow
+
+
+def chosen_hosts(key: str, given: list[str] | None, graph: Graph, least: int = 2) -> list[str]:
+    for index, host in enumerate(given or []):
+        require_known((key, index), "host", host, graph.hosts)
+        if host in (given or [])[:index]:
+            raise Problem((key, index), f"{host} is listed twice")
+    if len(hosts := graph.hosts if given is None else given) < least:
+        raise Problem((key,), f"this needs {least} or more hosts")
+    return hosts

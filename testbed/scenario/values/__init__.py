@@ -1,0 +1,1 @@
+"""Sizes, rates, times and names: how they are written, checked and shown."""

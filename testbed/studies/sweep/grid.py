@@ -1,0 +1,92 @@
+"""What a sweep varies, as people write it on a command line."""
+
+import itertools
+import json
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from testbed.errors import InputError
+from testbed.results.comparison import setting_shown
+from testbed.scenario import yaml_source
+
+MOST_RUNS, MOST_KEYS = 5000, 6
+Point = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Grid:
+    fixed: dict[str, Any]
+    varied: dict[str, list[Any]]
+    seeds: list[int] | None  # None is the scenario's own
+
+    def __post_init__(self) -> None:
+        if len(self.varied) > MOST_KEYS:
+            raise InputError(f"--vary: {len(self.varied)} keys vary, and the limit is {MOST_KEYS}")
+        if self.size > MOST_RUNS:
+            raise InputError(f"this sweep has {self.size:,} runs, and the limit is {MOST_RUNS:,}. Split it")
+        if "seed" in self.varied:
+            raise InputError("--vary seed: seeds are repeats of one point. Give them with --seeds")
+        for key, other in itertools.product(self.varied, [*self.fixed, *self.varied]):
+            if other.startswith(f"{key}.") or (other == key and key in self.fixed):
+                raise InputError(f"--vary {key}: it clashes with the value given for {other}. Put that into its values")
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.varied.values())) * len(self.seeds or [0])
+
+    def points(self) -> Iterator[Point]:
+        return (dict(zip(self.varied, values, strict=True)) for values in itertools.product(*self.varied.values()))
+
+
+def describe(point: Point, seed: int | None) -> str:
+    parts = [f"{key}={setting_shown(value)}" for key, value in point.items()]
+    return " ".join(parts + [f"seed {seed}"] * (seed is not None))
+
+
+def parse_varied(options: list[str]) -> dict[str, list[Any]]:
+    varied: dict[str, list[Any]] = {}
+    for option in options:
+        key, _, text = (part.strip() for part in option.partition("="))
+        if not key or not text:
+            raise InputError(f"--vary {option}: write it as KEY=VALUE,VALUE,...")
+        if key in varied:
+            raise InputError(f"--vary {key}: it is given twice. List all its values at once")
+        try:
+            varied[key] = _values(text)
+        except ValueError as error:
+            raise InputError(f"--vary {key}: {error}") from None
+    return varied
+
+
+def parse_seeds(text: str) -> list[int]:
+    """A lone number is a count."""
+    seeds: list[int] = []
+    for part in [f"1-{text}"] if text.strip().isdecimal() else text.strip(" ,").split(","):
+        found = re.fullmatch(r"\s*(\d{1,19})\s*(?:(?:-|\.\.)\s*(\d{1,19})\s*)?", part)
+        if not found or (first := int(found[1])) > (last := int(found[2] or found[1])):
+            raise InputError(f"--seeds {text}: write a count such as 5, a range such as 11-20, or a list such as 3,7")
+        if len(seeds) + last - first >= MOST_RUNS:
+            raise InputError(f"--seeds {text}: the limit is {MOST_RUNS:,} runs")
+        seeds += range(first, last + 1)
+    if len(set(seeds)) < len(seeds):
+        raise InputError(f"--seeds {text}: a seed is given twice, which would narrow the intervals for no reason")
+    return seeds
+
+
+def _values(text: str) -> list[Any]:
+    if found := re.search(r"\d+,0\d+", text):
+        raise ValueError(f"the comma in {found[0]} would part two values. Write numbers without commas")
+    values: list[Any] = yaml_source.parse(f"[{text}]")[0]
+    if len(values) == 1 and isinstance(values[0], list):  # the brackets were typed
+        values = values[0]
+    if not values:
+        raise ValueError("it has no values")
+    seen = set()
+    for value in values:
+        if (spelled := json.dumps(value)) in seen:
+            raise ValueError(f"{setting_shown(value)} is given twice")
+        seen.add(spelled)
+    return values

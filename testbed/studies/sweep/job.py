@@ -1,0 +1,128 @@
+"""One run of a sweep, with all that it needs, and the process of its own in which it happens.
+
+That process is this module. Whatever befalls it costs only that run, and it dies with whoever started it.
+"""
+
+import functools
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Any
+
+from testbed import __version__
+from testbed.engines import programs
+from testbed.errors import MachineError, TestbedError
+from testbed.experiment.run import Run
+from testbed.paths import DATA, PACKAGE
+from testbed.scenario.loading import Scenario, load_beside, resolved
+from testbed.system import cache, files
+
+POLL_S = 0.2
+_TEARDOWN_S = 10
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    engine: str
+    scenario: bytes  # spelled out, as compressed JSON
+    files: dict[str, bytes | None]  # by the names that it has for them. None is a folder
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    exit_status: int = MachineError.exit_status
+    is_general: bool = False  # every other run on that machine would fail too
+
+
+def pack(scenario: Scenario, engine: str, read: Callable[[Path], bytes]) -> Job:
+    inner, spelled_out = resolved(scenario), scenario.to_dict()
+    carried: dict[str, bytes | None] = {f"files/{name}": None for name in inner.document.setup.names()}
+    carried |= {f"files/{name}": read(path) for name, path in inner.files.items()}
+    carried |= {
+        spelled_out["faults"][index]["program"]: text.encode() for index, (_, text) in inner.fault_plan.programs.items()
+    }
+    return Job(scenario.name, engine, zlib.compress(json.dumps(spelled_out).encode()), carried)
+
+
+@functools.cache
+def kit_version() -> str:
+    """A checkout changes without changing its number, so this has a digest of the sources too."""
+    paths = [path for path in sorted(PACKAGE.rglob("*")) if path.suffix in (".py", ".sh", ".c", ".h")]
+    sources = (path.read_bytes() for path in paths if not path.is_relative_to(PACKAGE / "data"))
+    packages = (DATA / "playbooks" / "packages.txt").read_bytes()
+    return f"{__version__}+{cache.digest(programs.digest(), packages, *sources)[:8]}"
+
+
+def attempt(job: Job, folder: Path, should_stop: Callable[[], bool]) -> Failure | None:
+    """Run it into `folder`, in the place of any earlier attempt. Raises OSError."""
+    inputs = folder.with_suffix(".partial")
+    try:
+        for stale in (folder, inputs):
+            shutil.rmtree(stale, ignore_errors=True)
+        _unpack(job, inputs)
+        return _supervise([kit_version(), job.name, job.engine, str(inputs), str(folder)], should_stop)
+    finally:
+        shutil.rmtree(inputs, ignore_errors=True)
+
+
+def _unpack(job: Job, folder: Path) -> None:
+    for name, content in (job.files | {"scenario.json": zlib.decompress(job.scenario)}).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if content is None:
+            (folder / name).mkdir(exist_ok=True)
+        else:
+            (folder / name).write_bytes(content)
+
+
+def _supervise(arguments: list[str], should_stop: Callable[[], bool]) -> Failure | None:
+    with subprocess.Popen(
+        ["setpriv", "--pdeathsig", "KILL", sys.executable, "-P", "-m", __name__, *arguments],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        errors="replace",
+        start_new_session=True,  # Ctrl-C is for the sweep
+    ) as process:
+        while not should_stop():
+            with suppress(subprocess.TimeoutExpired):
+                return _failure(*process.communicate(timeout=POLL_S), process.returncode)
+        process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_TEARDOWN_S)
+        process.kill()
+    return Failure("it was interrupted")
+
+
+def _failure(told: str, complaints: str, status: int) -> Failure | None:
+    if not status:
+        return Failure(*json.loads(told)) if told else None
+    how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+    return Failure(": ".join([f"its process {how}", *complaints.splitlines()[-1:]]))
+
+
+def _main(version: str, name: str, engine: str, inputs: str, folder: str) -> Failure | None:
+    signal.signal(signal.SIGTERM, lambda received, _: sys.exit(128 + received))
+    if version != kit_version():
+        return Failure(f"testbed was {version} when this began, and has changed to {kit_version()}", is_general=True)
+    written: dict[str, Any] = json.loads(Path(inputs, "scenario.json").read_bytes())
+    try:
+        scenario = Scenario(name, resolved(load_beside(Path(inputs), written, None, None)))
+        Run(scenario, engine, None, with_report=False).execute(folder, overwrite=False)
+    except TestbedError as error:
+        return Failure(str(error), error.exit_status, files.is_disk_full(error.__cause__))
+    return None
+
+
+if __name__ == "__main__" and (_outcome := _main(*sys.argv[1:])):
+    print(json.dumps(astuple(_outcome)))

@@ -1,0 +1,51 @@
+"""The numbers that a sweep takes from each run."""
+
+from typing import Any
+
+from testbed.errors import InputError
+from testbed.results import expect, headline
+from testbed.scenario.expectations import Expectation, steps
+from testbed.scenario.resolved import Resolved
+from testbed.scenario.values.fields import Problem, suggestion
+
+_NOT_NUMBERS = (
+    *("findings", "alarms", "valid", "name", "kind", "from", "to", "host", "status", "error", "paths", "lost_on"),
+    *("stdout", "stderr", "lossless", "paused_because_of", "maps"),
+)
+
+
+def check(name: str, scenario: Resolved) -> None:
+    if name in headline.LABELS:
+        return
+    if steps(name)[-1] in _NOT_NUMBERS:
+        raise InputError(f"--measure {name}: this is not a number, so it has no mean")
+    try:
+        _as_expectation(name).check_against(scenario.graph, scenario.traffic, len(scenario.document.faults))
+    except Problem as problem:
+        cause = problem if "." in name else f"there is no such figure. {suggestion(name, headline.LABELS)}"
+        raise InputError(f"--measure {name}: {cause}") from None
+
+
+def take(result: dict[str, Any], asked: list[str]) -> dict[str, float | None]:
+    """Those asked for, then the workloads' figures, then the headline figures. None where the run has no value."""
+    own = {
+        f"workloads.{workload['name']}.{key}": value
+        for workload in result["workloads"]
+        for key, value in workload.items()
+        if _is_number(value) and key not in ("flows", "bytes")
+    }
+    usual = own | headline.figures(result)
+    return {name: usual[name] if name in usual else _at(result, name) for name in asked} | usual
+
+
+def _at(result: dict[str, Any], path: str) -> float | None:
+    value = expect.evaluate(result, _as_expectation(path))["actual"]
+    return value if _is_number(value) else None
+
+
+def _as_expectation(path: str) -> Expectation:
+    return Expectation(value=path, min=0)
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float)
