@@ -1,4 +1,7 @@
-"""`testbed import`."""
+"""The `testbed import` command, with one subcommand for each format.
+
+An importer is loaded only when its subcommand runs, so that other commands start quickly.
+"""
 
 from collections.abc import Callable
 from enum import StrEnum
@@ -86,12 +89,12 @@ def _convert(
     from testbed.importers.conversion import convert
     from testbed.importers.fitting import Shrinking
 
-    asked = Shrinking(hosts, flows, None if scale is None else _share(scale))
+    options = Shrinking(hosts, flows, None if scale is None else _share(scale))
     new_files.check_free(output, force, "or replace it with --force")
     draft = read()
     if output.exists() and any(output.samefile(path) for path in draft.files):
         raise InputError(f"{output} is one of the files to import. Choose another name with -o")
-    imported = convert(draft, asked)
+    imported = convert(draft, options)
     written = new_files.write_scenario(output, imported.text, {}, force)
     print("\n".join([*imported.report, "", written]))
 

@@ -1,4 +1,7 @@
-"""A draft as the sections of a scenario, each said as briefly as it can be."""
+"""Builds the sections of a scenario from a draft.
+
+The commonest rate, delay and port settings become the defaults, and only what differs from them is written out.
+"""
 
 import json
 from collections import Counter, defaultdict
@@ -17,7 +20,7 @@ _LONGEST_RUN = TIME.parse(MOST_TIME)
 
 
 def assemble(draft: Draft) -> dict[str, Any]:
-    """It adds to the draft's notes."""
+    """Also adds to the draft's notes."""
     switch, overrides = _switch_and_overrides(draft)
     faults = _faults(draft)
     if any("down" in fault for fault in faults):
@@ -53,7 +56,7 @@ def _topology(draft: Draft) -> dict[str, Any]:
 
 
 def _switch_and_overrides(draft: Draft) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The commonest settings are everybody's. A switch or port that differs gets only the difference."""
+    """The commonest settings become the `switch` section. A switch or port that differs gets only the difference."""
     ports = [pair for cable in draft.cables for pair in ((cable.a, cable.b), (cable.b, cable.a))]
     by_switch: dict[str, dict[str, Any]] = defaultdict(dict)
     for node, peer in ports:

@@ -1,4 +1,8 @@
-"""containerlab's topology files. They give nodes and wiring, and nothing of rates, buffers or traffic."""
+"""Imports a containerlab topology file.
+
+The file gives nodes and wiring, but no rates, buffers or traffic. Nor does it say which Linux nodes forward packets, so
+this module infers that.
+"""
 
 import re
 from collections import defaultdict
@@ -61,7 +65,7 @@ class _Lab:
             raise refusal(self._where("topology"), "there is no topology.nodes, so this is not a containerlab topology")
 
     def nodes(self) -> dict[str, dict[str, Any]]:
-        """With what each inherits: from its group, else its kind, else the defaults."""
+        """Each node's keys, with those that it inherits from its group, its kind and the defaults, in that order."""
         nodes, defaults = {}, self._mapping("topology", "defaults")
         for name in self._mapping("topology", "nodes"):
             own = self._mapping("topology", "nodes", name)
@@ -134,7 +138,7 @@ class _Lab:
 
 
 def _switches(nodes: dict[str, dict[str, Any]], neighbours: dict[str, set[str]], draft: Draft) -> list[str]:
-    """A Linux node may be either. Its names, its image and its place in the wiring tell, in that order."""
+    """A Linux node may be a host or a switch. Its names decide, then its image, then its place in the wiring."""
     roles = {name: _role(name, node) for name, node in nodes.items()}
     for name in (name for name, role in roles.items() if not role):
         peers = neighbours.get(name, set())

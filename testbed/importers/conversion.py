@@ -1,4 +1,8 @@
-"""From a draft to the text of a scenario that is known to load, with all that its user must be told."""
+"""Turns a draft into the text of a scenario, and a report for the user.
+
+It tidies, shrinks, assembles and lays out the draft, in that order. It then loads the result as a run would, so that an
+import never writes an invalid scenario.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,12 +25,12 @@ class Imported:
     report: list[str]
 
 
-def convert(original: Draft, asked: Shrinking) -> Imported:
+def convert(original: Draft, options: Shrinking) -> Imported:
     """Raises InputError."""
     tidying.tidy(original)
-    draft = fitting.shrunk(original, asked)
+    draft = fitting.shrunk(original, options)
     if excesses := fitting.excesses(draft):
-        raise _too_large(original, asked, f"there are {' and '.join(excesses)}".replace("are a ", "is a ", 1))
+        raise _too_large(original, options, f"there are {' and '.join(excesses)}".replace("are a ", "is a ", 1))
     body = layout.lay_out(assembly.assemble(draft))
     try:
         resolved = resolve(yaml_source.parse(body)[0], Path())
@@ -34,19 +38,19 @@ def convert(original: Draft, asked: Shrinking) -> Imported:
         raise refusal(draft.files[0], f"its scenario is too large: {error}. Use --hosts or --flows") from None
     except Problem as problem:
         if problem.place == ("flows",) or problem.place[-1:] == ("start",):
-            raise _too_large(original, asked, f"{problem.place[-1]}: {problem}") from None
+            raise _too_large(original, options, f"{problem.place[-1]}: {problem}") from None
         raise _at_its_origin(draft, problem) from None
-    report = _report(draft, resolved, _pace(original, draft, asked))
+    report = _report(draft, resolved, _run_time(original, draft, options))
     text = "".join(f"# {line}".rstrip() + "\n" for line in report) + "\n" + body
     if len(text.encode()) > yaml_source.MOST_BYTES - 100:
         raise refusal(draft.files[0], "its scenario is larger than the limit of 1 MiB. Use --hosts or --flows")
     return Imported(text, report)
 
 
-def _too_large(original: Draft, asked: Shrinking, cause: str) -> InputError:
-    better, draft = fitting.advice(original, asked)
+def _too_large(original: Draft, options: Shrinking, cause: str) -> InputError:
+    better, draft = fitting.advice(original, options)
     advice = "Shrink it with --hosts, --flows or --scale"
-    if better != asked and not fitting.excesses(draft):
+    if better != options and not fitting.excesses(draft):
         kept = f"{counted(len(draft.hosts), 'host')} and {counted(fitting.flow_count(draft), 'flow')}"
         advice = f"A part with {kept} fits, and runs in about {fitting.wall_time(draft)}: use {better}"
     return refusal(first_few(original.files), f"{cause}. {advice}")
@@ -62,18 +66,18 @@ def _at_its_origin(draft: Draft, problem: Problem) -> InputError:
     return refusal(where or first_few(draft.files), f"a scenario cannot hold this {what}: {problem}")
 
 
-def _pace(original: Draft, draft: Draft, asked: Shrinking) -> list[str]:
-    pace = (
+def _run_time(original: Draft, draft: Draft, options: Shrinking) -> list[str]:
+    run_time = (
         f"The traffic takes about {fitting.wall_time(draft)}: {fitting.packets(draft):,} packets if none is resent, "
         f"at {fitting.PACKETS_PER_SECOND:,} or so a second."
     )
     if not fitting.is_slow(draft):
-        return [pace]
-    better, smaller = fitting.advice(original, asked)
-    return [pace, f"That is slow. For about {fitting.wall_time(smaller)}, import it with {better}"]
+        return [run_time]
+    better, smaller = fitting.advice(original, options)
+    return [run_time, f"That is slow. For about {fitting.wall_time(smaller)}, import it with {better}"]
 
 
-def _report(draft: Draft, resolved: Resolved, pace: list[str]) -> list[str]:
+def _report(draft: Draft, resolved: Resolved, run_time: list[str]) -> list[str]:
     flows = resolved.traffic.flows
     counts = (
         counted(len(draft.hosts), "host"),
@@ -90,4 +94,4 @@ def _report(draft: Draft, resolved: Resolved, pace: list[str]) -> list[str]:
     ):
         lines += ["", f"{title}:"] if notes else []
         lines += (line for note in dict.fromkeys(notes) for line in layout.wrapped(note, "- ", "  "))
-    return [*lines, "", *pace]
+    return [*lines, "", *run_time]

@@ -1,4 +1,7 @@
-"""A part of a fabric that is too large: some hosts, and the switches on shortest paths between them."""
+"""Cuts a fabric down to fewer hosts, for --hosts.
+
+The part that is kept has those hosts, and the switches on the shortest paths between them.
+"""
 
 from itertools import combinations, islice
 

@@ -1,4 +1,8 @@
-"""What an importer makes of its files, before it is fitted to the kit and written as a scenario."""
+"""The draft: what an importer has read from its files, in a form that is the same for every format.
+
+It may still be too large for a scenario, or have parallel links. It also collects the notes that tell the user what was
+left out or assumed.
+"""
 
 import copy
 import re
@@ -49,7 +53,7 @@ class Draft:
     cdf_flows: int = 0
     # Further keys of the flows that are made up when the files have none.
     example_keys: dict[str, Any] = field(default_factory=dict)
-    example_hosts: set[str] = field(default_factory=set)  # that they should be between
+    example_hosts: set[str] = field(default_factory=set)  # the hosts that the example should use
     stop: int | None = None
     outages: list[tuple[str, str, int]] = field(default_factory=list)  # a link's ends, and when it goes down
     sections: dict[str, Any] = field(default_factory=dict)
@@ -60,7 +64,7 @@ class Draft:
     # What the user is told.
     dropped: list[str] = field(default_factory=list)
     assumed: list[str] = field(default_factory=list)
-    asked: list[str] = field(default_factory=list)
+    asked: list[str] = field(default_factory=list)  # what --hosts, --flows and --scale changed
 
     def copy(self) -> "Draft":
         return Draft(**{key: copy.copy(each) for key, each in vars(self).items()})
@@ -74,7 +78,7 @@ class Draft:
         self.assumed.append(f"RoCE's payload is {self.mtu} bytes, the most that suits the smallest MTU, {ip_mtu}.")
 
     def node_names(self, given: Iterable[str]) -> dict[str, str]:
-        """A name that a scenario can use for each."""
+        """Maps each given name to one that is valid in a scenario."""
         names = {name: name for name in given}
         taken, changed = set(names), []
         for name in names:

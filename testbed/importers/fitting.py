@@ -1,4 +1,7 @@
-"""Shrinking an original as the user asks, and advice on what to ask for."""
+"""Applies --hosts, --flows and --scale to a draft.
+
+It also estimates how long the traffic takes to run, and finds options for an original that is too large or too slow.
+"""
 
 import math
 from collections import Counter
@@ -16,7 +19,7 @@ from testbed.scenario.values.wording import counted
 
 # Rough costs in the guest: see docs/figures.md.
 PACKETS_PER_SECOND, _SECONDS_PER_FLOW = 10_000, 0.004
-_PATIENT_PACKETS = 60 * PACKETS_PER_SECOND
+_PACKETS_IN_A_MINUTE = 60 * PACKETS_PER_SECOND
 _LATEST_START = 30 * SECOND
 
 
@@ -30,19 +33,19 @@ class Shrinking:
         return " ".join(f"--{option} {value}" for option, value in vars(self).items() if value is not None)
 
 
-def shrunk(original: Draft, asked: Shrinking) -> Draft:
+def shrunk(original: Draft, options: Shrinking) -> Draft:
     draft = original.copy()
-    if asked.hosts:
-        cutting.keep_hosts(draft, asked.hosts)
+    if options.hosts:
+        cutting.keep_hosts(draft, options.hosts)
     if not draft.transfers and not draft.cdf:
         tidying.add_example_traffic(draft)
-    if asked.flows and draft.cdf:
-        draft.cdf_flows = asked.flows
-    elif asked.flows and asked.flows < len(draft.transfers):
-        draft.asked.append(f"--flows {asked.flows}: only the earliest of {len(draft.transfers):,} flows are kept.")
-        del draft.transfers[asked.flows :]
-    if asked.scale and asked.scale != 1:
-        _scale(draft, asked.scale)
+    if options.flows and draft.cdf:
+        draft.cdf_flows = options.flows
+    elif options.flows and options.flows < len(draft.transfers):
+        draft.asked.append(f"--flows {options.flows}: only the earliest of {len(draft.transfers):,} flows are kept.")
+        del draft.transfers[options.flows :]
+    if options.scale and options.scale != 1:
+        _scale(draft, options.scale)
     return draft
 
 
@@ -55,23 +58,23 @@ def excesses(draft: Draft) -> list[str]:
     return found
 
 
-def advice(original: Draft, asked: Shrinking) -> tuple[Shrinking, Draft]:
-    """The options that bring it within the limits, and its packets within a minute. With what they give."""
-    draft = shrunk(original, asked)
-    hosts = min(asked.hosts or MOST_HOSTS, MOST_HOSTS, len(original.hosts))
+def advice(original: Draft, options: Shrinking) -> tuple[Shrinking, Draft]:
+    """Options that bring the original within the limits and under a minute, and the draft that they give."""
+    draft = shrunk(original, options)
+    hosts = min(options.hosts or MOST_HOSTS, MOST_HOSTS, len(original.hosts))
     while cutting.excesses(draft) and hosts >= 2:
-        asked, hosts = replace(asked, hosts=hosts), hosts // 2
-        draft = shrunk(original, asked)
+        options, hosts = replace(options, hosts=hosts), hosts // 2
+        draft = shrunk(original, options)
     if flow_count(draft) > MOST_QUEUE_PAIRS:
-        asked = replace(asked, flows=MOST_QUEUE_PAIRS)
-    unscaled = shrunk(original, replace(asked, scale=None))
+        options = replace(options, flows=MOST_QUEUE_PAIRS)
+    unscaled = shrunk(original, replace(options, scale=None))
     for scale in (Fraction(1, step * 10**power) for power in range(12) for step in (1, 2, 5)):
-        if scale <= (asked.scale or 1):
+        if scale <= (options.scale or 1):
             _scale(draft := unscaled.copy(), scale)
             last_start = max((each.start for each in draft.transfers), default=0)
-            if packets(draft) <= _PATIENT_PACKETS and last_start <= _LATEST_START and not excesses(draft):
-                return replace(asked, scale=None if scale == 1 else scale), draft
-    return asked, draft
+            if packets(draft) <= _PACKETS_IN_A_MINUTE and last_start <= _LATEST_START and not excesses(draft):
+                return replace(options, scale=None if scale == 1 else scale), draft
+    return options, draft
 
 
 def flow_count(draft: Draft) -> int:
@@ -79,7 +82,7 @@ def flow_count(draft: Draft) -> int:
 
 
 def is_slow(draft: Draft) -> bool:
-    return packets(draft) > _PATIENT_PACKETS
+    return packets(draft) > _PACKETS_IN_A_MINUTE
 
 
 def packets(draft: Draft) -> int:
@@ -108,7 +111,7 @@ def host_rates(draft: Draft) -> Counter[str]:
 
 
 def _sizes_by_the_stop(draft: Draft) -> list[int]:
-    """Each flow takes what the earlier ones have left of its two hosts' links."""
+    """The bytes that each flow can move before the stop, if earlier flows go first on the hosts' links."""
     if draft.stop is None:
         return [each.size for each in draft.transfers]
     rates, sizes = host_rates(draft), []

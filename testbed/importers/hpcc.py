@@ -1,4 +1,8 @@
-"""The topology, flow and flow-size files of HPCC's ns-3 model, of ns3-rdma before it, and of their forks."""
+"""Imports the files of HPCC's ns-3 model, of its forks, and of ns3-rdma, which came before it.
+
+This module finds out which file is which, and reads the topology and the flow-size CDF. `hpcc_flows` reads the flows,
+and `hpcc_settings` converts the config.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,17 +1,20 @@
-"""config.txt: a key and its values on each line. It remembers which keys were used, so that the rest are reported."""
+"""Reads HPCC's config.txt, which has a key and its values on each line.
+
+It remembers which keys were used, so that the import can list the others.
+"""
 
 from itertools import islice, takewhile
 
 from testbed.importers.source import Row, Source, refusal
 from testbed.scenario.values.clock import NS
 
-_SURE_KEYS = {"TOPOLOGY_FILE", "FLOW_FILE", "ENABLE_QCN", "PACKET_PAYLOAD_SIZE", "CC_MODE", "SIMULATOR_STOP_TIME"}
-_SURE_KEYS |= {"KMAX_MAP", "KMAX", "BUFFER_SIZE", "RATE_AI"}
+_CONFIG_KEYS = {"TOPOLOGY_FILE", "FLOW_FILE", "ENABLE_QCN", "PACKET_PAYLOAD_SIZE", "CC_MODE", "SIMULATOR_STOP_TIME"}
+_CONFIG_KEYS |= {"KMAX_MAP", "KMAX", "BUFFER_SIZE", "RATE_AI"}
 _NS3_RDMA_KEYS = {"KMAX", "KMIN", "CNP_INTERVAL", "DCTCP_GAIN", "BYTE_COUNTER", "APP_START_TIME", "FLOW_LEVEL_ECMP"}
 
 
 def is_config(source: Source) -> bool:
-    return any(row.words[0].upper() in _SURE_KEYS for row in islice(source.rows(), 500))
+    return any(row.words[0].upper() in _CONFIG_KEYS for row in islice(source.rows(), 500))
 
 
 class Config:
@@ -34,7 +37,7 @@ class Config:
         return self._rows.get(key)
 
     def peek(self, key: str) -> Row | None:
-        """Without counting it as used."""
+        """Like `row`, but the key does not count as used."""
         return self._rows.get(key)
 
     def number(self, key: str, default: float, most: float = 1e18) -> float:
@@ -58,7 +61,7 @@ class Config:
         return round(self.number("SIMULATOR_STOP_TIME", 0, most=1e6) * 1e9) * NS or None
 
     def unused(self) -> dict[str, list[str]]:
-        """Each key that nothing asked for, with its whole lines."""
+        """The lines of each key that was not used."""
         return {key: lines for key, lines in self._lines.items() if key not in self._used}
 
     def replaced(self) -> list[str]:

@@ -1,4 +1,7 @@
-"""Flow files: `src dst priority`, and then columns that differ between the dialects."""
+"""Reads the flow files of HPCC's family.
+
+Every row starts with `src dst priority`. The columns after those differ between HPCC, ns3-rdma and ConWeave.
+"""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -62,7 +65,7 @@ def check_count(
 
 
 def start_at_zero(draft: Draft) -> None:
-    """These models customarily idle for two seconds."""
+    """Removes the idle time before the first flow, which is usually two seconds."""
     if not 0 < (first := min(each.start for each in draft.transfers)) <= TIME.parse(MOST_TIME):
         return
     draft.transfers = [each._replace(start=each.start - first) for each in draft.transfers]
@@ -96,7 +99,7 @@ def _time(row: Row, column: int, what: str) -> int:
 
 
 def _end_in_time(draft: Draft, stops: list[int]) -> None:
-    """A vast size means a flow that lasts until it is stopped."""
+    """Shortens flows that are stopped before their end. These files give an endless flow a huge size."""
     if draft.stop is None or not draft.cables:
         return
     rates, largest, shortened = fitting.host_rates(draft), SIZE.parse(MOST_FLOW_SIZE), []

@@ -1,4 +1,7 @@
-"""The settings in config.txt, and those that the models have built in, as `switch` and `nic`."""
+"""Converts HPCC's config.txt into the `switch` and `nic` sections.
+
+Some settings are not in the file, because they are compiled into the simulator. Their values are here.
+"""
 
 import math
 import re
@@ -16,7 +19,7 @@ from testbed.scenario.values.clock import SECOND, US
 from testbed.scenario.values.units import RATE, SIZE, TIME
 from testbed.scenario.values.wording import first_few
 
-USUAL_START = 2 * SECOND  # of the traffic. LINK_DOWN counts from it
+USUAL_START = 2 * SECOND  # LINK_DOWN counts from this time, at which the traffic usually starts
 _CELL = 1030  # ns3-rdma's unit of buffer
 _ALGORITHMS = {3: "HPCC", 7: "TIMELY", 8: "DCTCP", 10: "HPCC-PINT"}
 _BALANCERS = {2: ("DRILL", "adaptive"), 3: ("CONGA", "flowlet"), 6: ("LetFlow", "flowlet"), 9: ("ConWeave", "ecmp")}
@@ -153,8 +156,8 @@ def _nic(config: Config, draft: Draft) -> dict[str, Any]:
             f"CC_MODE {mode} ({_ALGORITHMS.get(mode, 'unknown')}), which the kit lacks. DCQCN takes its place, "
             "so expect other results."
         )
-    is_paced = config.number("RATE_BOUND", 1) and mode
-    nic = {"congestion_control": "dcqcn" if is_paced else "none", "dcqcn": dcqcn}
+    limits_rate = config.number("RATE_BOUND", 1) and mode
+    nic = {"congestion_control": "dcqcn" if limits_rate else "none", "dcqcn": dcqcn}
     if config.number("ENABLE_IRN", 0):
         draft.assumed.append("ENABLE_IRN is the kit's own selective repeat.")
         nic["recovery"] = "selective"

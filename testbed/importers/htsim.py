@@ -1,4 +1,7 @@
-"""htsim's fat-tree topologies (.topo), with the connection matrices (.cm) that run on them."""
+"""Imports htsim's fat-tree topologies (.topo) and connection matrices (.cm).
+
+This module builds the fabric and its failed links. `htsim_matrix` reads the flows.
+"""
 
 import math
 from dataclasses import dataclass

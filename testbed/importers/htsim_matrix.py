@@ -1,4 +1,8 @@
-"""htsim's connection matrices. Flows here cannot wait for each other, so triggers become start times."""
+"""Reads the flows and triggers of htsim's connection matrices.
+
+In htsim a trigger starts a flow when others end. A scenario's flows cannot wait for each other, so each triggered flow
+gets an estimated start time.
+"""
 
 import heapq
 import re

@@ -1,4 +1,7 @@
-"""A scenario as people write one: a line for each link and flow, and a comment above each section."""
+"""Writes the sections of a scenario as YAML that people can read and edit.
+
+Each link and flow has one line, and each section has a comment above it.
+"""
 
 import json
 import re

@@ -1,4 +1,8 @@
-"""SONiC's config_db.json: a switch with a host on each port that is up, or several that name each other."""
+"""Imports the config_db.json of one SONiC switch, or of several.
+
+Switches that name each other as neighbours are joined, and every other port that is up gets a host. `sonic_db` reads
+the files, and `sonic_qos` converts each port's settings.
+"""
 
 import re
 from pathlib import Path
@@ -133,7 +137,7 @@ def _buffer(database: Database, ports: list[PortQos], draft: Draft) -> dict[str,
 
 
 def _match_hosts(draft: Draft) -> None:
-    """Also choose the example's DSCP, and leave out the classes that no port sets."""
+    """Gives each host its port's DSCP map and priorities, and chooses the hosts and the DSCP of the example."""
     settings = list(draft.port_settings.values())
     unset = [number for number in settings[0]["classes"] if not any(each["classes"][number] for each in settings)]
     for each in settings:

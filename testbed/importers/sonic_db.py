@@ -1,4 +1,7 @@
-"""SONiC's configuration database, nested or flat. It remembers what was read, so that the rest is reported."""
+"""Reads SONiC's configuration database, with nested tables or flat keys.
+
+It remembers which tables and fields were used, so that the import can list the others.
+"""
 
 import json
 import re
@@ -44,7 +47,7 @@ class Database:
         self._card = ""
 
     def add(self, path: Path, tables: dict[str, dict[str, Any]], hostname: str) -> None:
-        """As `config load` does: a later file's fields go over an earlier one's."""
+        """A later file's fields replace an earlier one's, as with `config load`."""
         for name, table in tables.items():
             entries = self._tables.setdefault(name, {})
             for key, fields in (self._of_own_card(table, hostname) if name in _BY_QUEUE else table).items():
@@ -79,7 +82,7 @@ class Database:
         return self.entry(table, name)
 
     def port_names(self) -> set[str]:
-        """Those that the QoS tables speak of."""
+        """The ports that the QoS tables name."""
         keys = (key for name in (*_BY_PORT, *_BY_QUEUE) for key in self._tables.get(name, {}))
         return {key.partition("|")[0] for key in keys if key.lower() not in ("global", "cpu")} - {"CPU"}
 

@@ -1,4 +1,8 @@
-"""One port's QoS, buffer, WRED and watchdog tables, as the settings of a switch's port."""
+"""Converts SONiC's QoS, buffer, WRED and watchdog tables into the settings of one switch port.
+
+SONiC numbers traffic classes, queues, priority groups and PFC priorities separately. A scenario has one priority for
+all four, which is the queue's number.
+"""
 
 import re
 from typing import Any
@@ -15,8 +19,6 @@ _LEAST_EXPONENT, _MOST_EXPONENT = -10, 6
 
 
 class PortQos:
-    """SONiC's traffic class, queue, priority group and PFC priority are one number here: the queue's."""
-
     def __init__(self, database: Database, port: str, draft: Draft) -> None:
         self._db, self._port, self._draft = database, port, draft
         self._qos = database.entry("PORT_QOS_MAP", port)

@@ -1,4 +1,7 @@
-"""Other tools' files as people save them, in rows of words that know where they came from."""
+"""Reads the files to import, and splits them into rows of words.
+
+Each row knows its file and line, so that an error can name them. The limits on a file's size are here too.
+"""
 
 import math
 import re
@@ -61,10 +64,10 @@ class Row(NamedTuple):
             raise refusal(self.where, f"{what} is {self.words[column]}, and must be a whole number")
         return int(number)
 
-    def amount(self, column: int, what: str, quantity: Quantity, bare_unit: str) -> int:
+    def amount(self, column: int, what: str, quantity: Quantity, default_unit: str) -> int:
         word = self.word(column, what)
         try:
-            return quantity.parse(word + bare_unit if word[-1].isdecimal() else word)
+            return quantity.parse(word + default_unit if word[-1].isdecimal() else word)
         except ValueError as error:
             raise refusal(self.where, f"{what}: {error}") from None
 
@@ -79,7 +82,7 @@ class Source:
         return cls(path, re.sub("[\x1a\ufeff\u200b]", "", read(path)))
 
     def rows(self) -> Iterator[Row]:
-        """Without comments and empty lines."""
+        """Comments and empty lines are left out."""
         label = str(self.path)
         for number, line in enumerate(self.text.split("\n"), 1):
             if words := line.partition("#")[0].split():
@@ -87,7 +90,7 @@ class Source:
 
 
 def one_of_each(sources: list[tuple[str, Source]]) -> dict[str, Source]:
-    """By the kind of file."""
+    """The sources by their kinds. Two different files of one kind are refused."""
     found: dict[str, Source] = {}
     for kind, source in sources:
         if found.setdefault(kind, source).path != source.path:

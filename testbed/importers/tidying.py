@@ -1,4 +1,7 @@
-"""What no scenario can hold, whichever tool it came from, and traffic for files that have none."""
+"""Removes from a draft what a scenario cannot express, such as parallel links and flows of no bytes.
+
+Each removal leaves a note for the user. Files that have no traffic get their example flows here.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable
