@@ -57,9 +57,8 @@ def _topology(draft: Draft) -> dict[str, Any]:
 
 def _switch_and_overrides(draft: Draft) -> tuple[dict[str, Any], dict[str, Any]]:
     """The commonest settings become the `switch` section. A switch or port that differs gets only the difference."""
-    ports = [pair for cable in draft.cables for pair in ((cable.a, cable.b), (cable.b, cable.a))]
     by_switch: dict[str, dict[str, Any]] = defaultdict(dict)
-    for node, peer in ports:
+    for node, peer in (port for cable in draft.cables for port in cable.ports):
         if (node, peer) in draft.port_settings:
             by_switch[node][f"{node}:{peer}"] = draft.port_settings[node, peer]
     own = {name: commonest(settings.values()) for name, settings in by_switch.items()}

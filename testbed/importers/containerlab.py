@@ -14,7 +14,7 @@ from testbed.importers import source
 from testbed.importers.draft import Cable, Draft
 from testbed.importers.source import refusal
 from testbed.scenario import yaml_source
-from testbed.scenario.values.fields import Place, suggestion
+from testbed.scenario.values.fields import suggestion
 from testbed.scenario.values.wording import first_few
 
 _HOST_KINDS = re.compile(r"linux|host|ext-container|k8s-kind|generic_vm|(free|open)bsd|keysight.*|spirent.*")
@@ -59,7 +59,9 @@ class _Lab:
         try:
             self._data, self._lines = yaml_source.parse(text)
         except yaml_source.SourceError as error:
-            hint = ". If this is a Go template, import the file that containerlab renders from it" * ("{{" in text)
+            hint = (
+                ". If this is a Go template, import the file that containerlab renders from it" if "{{" in text else ""
+            )
             raise refusal(f"{path}:{error.line}", f"{error}{hint}") from None
         if not self._mapping("topology", "nodes"):
             raise refusal(self._where("topology"), "there is no topology.nodes, so this is not a containerlab topology")
@@ -133,8 +135,7 @@ class _Lab:
         return dict(found)
 
     def _where(self, *steps: str | int) -> str:
-        place: Place = steps
-        return f"{self._path}:{self._lines.get(place, 1)}"
+        return f"{self._path}:{self._lines.get(steps, 1)}"
 
 
 def _switches(nodes: dict[str, dict[str, Any]], neighbours: dict[str, set[str]], draft: Draft) -> list[str]:

@@ -30,6 +30,11 @@ class Cable(NamedTuple):
     where: str = ""
     loss: float = 0
 
+    @property
+    def ports(self) -> tuple[tuple[str, str], tuple[str, str]]:
+        """Each end, as a node and its peer."""
+        return (self.a, self.b), (self.b, self.a)
+
 
 class Transfer(NamedTuple):
     source: str
@@ -38,6 +43,11 @@ class Transfer(NamedTuple):
     start: int = 0
     where: str = ""
     keys: dict[str, Any] | None = None  # further keys of its flow
+
+    @property
+    def line(self) -> str:
+        """Where it was read, without the folder."""
+        return self.where.rpartition("/")[2]
 
 
 @dataclass

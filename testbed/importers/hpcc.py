@@ -61,8 +61,7 @@ def _cells(row: Row) -> list[str]:
 
 
 def _is_cdf(source: Source) -> bool:
-    first = next(_numeric_rows(source), None)
-    if first is None:
+    if not (first := next(_numeric_rows(source), None)):
         return False
     return len(_cells(first)) == 2 or (len(_cells(first)) > 2 and bool(re.search("[,;]", first.words[0])))
 

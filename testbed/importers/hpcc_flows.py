@@ -45,7 +45,7 @@ def read(source: Source, rows: Iterator[Row], config: Config, draft: Draft) -> N
         draft.transfers.append(Transfer(*ends, size, start, row.where, keys or None))
     check_count(source, head, count, len(draft.transfers), rows, "flow", draft)
     if dialect:
-        each = f", with {payload} bytes in a packet" * (dialect == _NS3_RDMA)
+        each = f", with {payload} bytes in a packet" if dialect == _NS3_RDMA else ""
         draft.assumed.append(f"{source.path.name} has {_OWNERS[dialect]}'s columns: src dst priority {dialect}{each}.")
     ends_of_run = [config.stop(), max(stops, default=None)]
     draft.stop = min((time for time in ends_of_run if time is not None), default=None)
@@ -109,7 +109,7 @@ def _end_in_time(draft: Draft, stops: list[int]) -> None:
             room = max(0, stop - each.start) * rates[each.source] // (8 * SECOND)
             if room < each.size:
                 draft.transfers[index] = each._replace(size=room)
-                shortened.append(each.where.rpartition("/")[2])
+                shortened.append(each.line)
     if shortened:
         draft.assumed.append(
             f"A flow that is stopped before its end has only the bytes that its link can carry until then: "

@@ -98,8 +98,7 @@ def _switches(config: Config, pfc: dict[str, Any], draft: Draft) -> None:
         by_rate[rate] = {"pfc": own if is_lossless else False, "ecn": _ecn(config, rate, draft)}
     switches = set(draft.switches)
     for cable in draft.cables:
-        ports = ((cable.a, cable.b), (cable.b, cable.a))
-        draft.port_settings |= {port: by_rate[cable.rate] for port in ports if port[0] in switches}
+        draft.port_settings |= {port: by_rate[cable.rate] for port in cable.ports if port[0] in switches}
 
 
 def _routing(config: Config, draft: Draft) -> str:
@@ -134,10 +133,10 @@ def _ecn(config: Config, rate: int, draft: Draft) -> dict[str, Any] | bool:
 def _nic(config: Config, draft: Draft) -> dict[str, Any]:
     preset = "paper" if config.is_ns3_rdma else "hpcc"
     dcqcn: dict[str, Any] = {"preset": preset}
-    for key in ("DCTCP_GAIN", "EWMA_GAIN"):
-        dcqcn |= {"g": units.ratio(config.number(key, 0, most=1))} if config.row(key) else {}
-    for key, name in _TIMES.items():
-        dcqcn |= {name: TIME.exact(round(config.number(key, 0) * US))} if config.row(key) else {}
+    for key in filter(config.row, ("DCTCP_GAIN", "EWMA_GAIN")):
+        dcqcn["g"] = units.ratio(config.number(key, 0, most=1))
+    for key in filter(config.row, _TIMES):
+        dcqcn[_TIMES[key]] = TIME.exact(round(config.number(key, 0) * US))
     for key, name in _RATES.items():
         if row := config.row(key):
             dcqcn[name] = RATE.exact(Row(row.where, "".join(row.words[1:]).split()).amount(0, key, RATE, "bps"))

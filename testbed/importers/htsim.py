@@ -163,15 +163,13 @@ def _wire(nodes: int, pod: int, tiers: list[Tier], draft: Draft) -> None:
 
 
 def _fail(failure: Row, draft: Draft) -> None:
-    at = htsim_matrix.attributes(failure, flags=())
-    absent = len(failure.words)
-    kind = failure.word(at.get("switch_type", absent), "switch_type").lower()
-    switch = f"{kind}{failure.whole(at.get('switch_id', absent), 'switch_id', MOST_NODES)}"
+    at = htsim_matrix.Attributes(failure)
+    switch = at["switch_type"].word(0, "switch_type") + str(at["switch_id"].whole(0, "switch_id", MOST_NODES))
     if switch not in draft.switches:
         raise refusal(failure.where, f"the topology has no switch {switch[:40]}")
     uplinks = [cable[:2] for cable in draft.cables if cable.a == switch]
     links = list(dict.fromkeys(uplinks or [cable[:2] for cable in draft.cables if cable.b == switch]))
-    ends = links[failure.whole(at.get("link_id", absent), "link_id", len(links) - 1)]
+    ends = links[at["link_id"].whole(0, "link_id", len(links) - 1)]
     draft.assumed.append(
         "A failure's link_id counts the switch's uplinks from 0, or in the top tier its downlinks. "
         "In a bundle, one link fails."

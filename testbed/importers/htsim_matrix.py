@@ -9,6 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import islice
 
 from testbed.importers import fitting
 from testbed.importers.draft import Draft, Transfer
@@ -56,13 +57,17 @@ class Matrix:
                 raise refusal(header[key].where, f"this counts {said:,} {key}, and the file has {len(rows):,}")
 
 
-def attributes(row: Row, flags: Collection[str], first: int = 1) -> dict[str, int]:
-    """The column of each keyword's value. A flag has none."""
-    found, column = {}, first
-    while column < len(row.words):
-        found[row.words[column]] = column + 1
-        column += 1 if row.words[column] in flags else 2
-    return found
+class Attributes(dict[str, Row]):
+    """The keywords of a line, each with its value as a row of one word."""
+
+    def __init__(self, row: Row, flags: Collection[str] = (), first: int = 1) -> None:
+        self._absent = Row(row.where, [])
+        words = iter(row.words[first:])
+        for keyword in words:
+            self[keyword] = Row(row.where, [] if keyword in flags else list(islice(words, 1)))
+
+    def __missing__(self, keyword: str) -> Row:
+        return self._absent
 
 
 def add_flows(matrix: Matrix, start_unit: str | None, draft: Draft) -> None:
@@ -71,19 +76,19 @@ def add_flows(matrix: Matrix, start_unit: str | None, draft: Draft) -> None:
     unread: Counter[str] = Counter()
     ids: Counter[int] = Counter()
     for row in matrix.connections:
-        at = attributes(row, flags=("addon",), first=3)
-        ends = (f"n{row.whole(column, 'a node', last_node)}" for column in (0, 2))
+        at = Attributes(row, flags=("addon",), first=3)
         if ("start" in at) == ("trigger" in at):
             raise refusal(row.where, "a flow has either a start or a trigger")
-        start = round(row.number(at["start"], "start") * unit) if "start" in at else 0
+        start = round(at["start"].number(0, "start") * unit) if "start" in at else 0
         keys = None
         if "id" in at:
-            ids[number := row.whole(at["id"], "id")] += 1
+            ids[number := at["id"].whole(0, "id")] += 1
             keys = {"name": f"flow{number}" + (f"-{ids[number]}" if ids[number] > 1 else "")}
-        size = row.whole(at.get("size", len(row.words)), "size")
-        awaits = row.whole(at["trigger"], "trigger") if "trigger" in at else None
-        signals = [row.whole(at[key], key) for key in _SIGNALS if key in at]
-        connections.append(Connection(Transfer(next(ends), next(ends), size, start, row.where, keys), awaits, signals))
+        size = at["size"].whole(0, "size")
+        awaits = at["trigger"].whole(0, "trigger") if "trigger" in at else None
+        signals = [at[key].whole(0, key) for key in _SIGNALS if key in at]
+        source, target = (f"n{row.whole(column, 'a node', last_node)}" for column in (0, 2))
+        connections.append(Connection(Transfer(source, target, size, start, row.where, keys), awaits, signals))
         unread.update(key[:40] for key in at if key not in _CARRIED)
     draft.dropped += [f"`{key}`, of {counted(count, 'flow')}." for key, count in sorted(unread.items())[:100]]
     if not start_unit and any(each.transfer.start for each in connections):
@@ -101,11 +106,11 @@ def _read_triggers(matrix: Matrix, connections: list[Connection]) -> dict[int, i
     """How many signals make each start all its flows. None is one flow for each signal."""
     triggers: dict[int, int | None] = {}
     for row in matrix.triggers:
-        at, absent = attributes(row, flags=_TRIGGER_KINDS), len(row.words)
+        at = Attributes(row, flags=_TRIGGER_KINDS)
         if sum(kind in at for kind in _TRIGGER_KINDS) != 1:
             raise refusal(row.where, f"a trigger is one of {', '.join(_TRIGGER_KINDS)}")
-        needed = row.whole(at.get("count", absent), "a barrier's count") if "barrier" in at else 1
-        triggers[row.whole(at.get("id", absent), "the trigger's id")] = None if "multishot" in at else needed
+        needed = at["count"].whole(0, "a barrier's count") if "barrier" in at else 1
+        triggers[at["id"].whole(0, "the trigger's id")] = None if "multishot" in at else needed
     for each in connections:
         if each.awaits is not None and each.awaits not in triggers:
             raise refusal(each.transfer.where, f"no line defines trigger {each.awaits}")
@@ -151,5 +156,5 @@ def _schedule(connections: list[Connection], triggers: dict[int, int | None], dr
         f"The triggers of {counted(triggered, 'flow')}. Each has a fixed start instead: when those that it waits for "
         "would end if only the hosts' links held them up. On a congested fabric they overlap."
     )
-    if never := [each.transfer.where.rpartition("/")[2] for queue in waiting.values() for each in queue]:
+    if never := [each.transfer.line for queue in waiting.values() for each in queue]:
         draft.dropped.append(f"{counted(len(never), 'flow')} whose trigger never fires: {first_few(never, 5)}.")

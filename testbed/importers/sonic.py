@@ -21,7 +21,7 @@ from testbed.scenario.values.wording import first_few
 
 _DELAY_PER_METRE = 5 * NS
 _USUAL_MTU, _USUAL_DSCP = 9100, 26
-_VAST = 1e15
+_LARGEST_POOL = 1e15
 
 
 def read(paths: list[Path]) -> Draft:
@@ -52,6 +52,7 @@ def read(paths: list[Path]) -> Draft:
         own = [qos for (owner, _), qos in qos_of.items() if owner == switch]
         draft.node_settings[names[switch]] = _buffer(database, own, draft)
         database.report_the_rest(set(ports[switch]))
+    _drop_unset_classes(draft)
     _match_hosts(draft)
     return draft
 
@@ -65,9 +66,7 @@ def _databases(paths: list[Path], draft: Draft) -> dict[str, Database]:
         hostnames[path] = str(about.get("hostname") or "") if isinstance(about, dict) else ""
     databases = {name: Database(draft) for name in hostnames.values() if name} or {"sonic": Database(draft)}
     for name, database in databases.items():
-        own = [each for each in files if hostnames[each[0]] == name] + [
-            each for each in files if not hostnames[each[0]]
-        ]
+        own = [(path, tables) for wanted in (name, "") for path, tables in files if hostnames[path] == wanted]
         for path, tables in own:
             database.add(path, tables, name)
         database.entry("DEVICE_METADATA", "localhost").text("hostname")
@@ -117,31 +116,32 @@ def _cable(database: Database, port: str, a: str, b: str, draft: Draft) -> Cable
 
 
 def _buffer(database: Database, ports: list[PortQos], draft: Draft) -> dict[str, Any]:
-    def pool(is_lossless: bool) -> Entry | None:
-        return next((port.pools[is_lossless] for port in ports if is_lossless in port.pools), None)
-
-    lossless = pool(True) or database.entry("BUFFER_POOL", "ingress_lossless_pool") or pool(False) or Entry()
-    lossy = pool(False) or lossless
-    if not (size := lossless.whole("size", _VAST)):
+    pools = {is_lossless: pool for port in reversed(ports) for is_lossless, pool in port.pools.items()}
+    lossless = pools.get(True) or database.entry("BUFFER_POOL", "ingress_lossless_pool") or pools.get(False) or Entry()
+    lossy = pools.get(False) or lossless
+    if not (size := lossless.whole("size", _LARGEST_POOL)):
         draft.assumed.append("No ingress pool has a size, as when SONiC works it out. The buffer is the kit's 4MB.")
         return {"buffer": "4MB"}
-    lossy_size = 0 if lossy is lossless else lossy.whole("size", _VAST) or 0
+    lossy_size = 0 if lossy is lossless else lossy.whole("size", _LARGEST_POOL) or 0
     if (total := size + lossy_size) > (most := SIZE.parse(MOST_SIZE)):  # a chassis keeps packets in DRAM
         draft.dropped.append(f"All but {MOST_SIZE}, the kit's limit, of a buffer of {SIZE.rounded(total)}.")
         size, lossy_size = size * most // total, lossy_size * most // total
     if not lossy_size:
         draft.assumed.append("The buffer is the ingress pool, which all traffic shares.")
         return {"buffer": SIZE.exact(size)}
-    pools = {"lossless": SIZE.exact(size), "lossy": SIZE.exact(lossy_size)}
-    return {"buffer": SIZE.exact(size + lossy_size), "pools": pools}
+    split = {"lossless": SIZE.exact(size), "lossy": SIZE.exact(lossy_size)}
+    return {"buffer": SIZE.exact(size + lossy_size), "pools": split}
 
 
-def _match_hosts(draft: Draft) -> None:
-    """Gives each host its port's DSCP map and priorities, and chooses the hosts and the DSCP of the example."""
+def _drop_unset_classes(draft: Draft) -> None:
     settings = list(draft.port_settings.values())
     unset = [number for number in settings[0]["classes"] if not any(each["classes"][number] for each in settings)]
     for each in settings:
         each["classes"] = {number: keys for number, keys in each["classes"].items() if number not in unset}
+
+
+def _match_hosts(draft: Draft) -> None:
+    """Gives each host its port's DSCP map and priorities, and chooses the hosts and the DSCP of the example."""
     nics = {
         peer: {"dscp_map": each["dscp_map"], "pfc": each["pfc"] and {"priorities": each["pfc"]["priorities"]}}
         for (_, peer), each in draft.port_settings.items()
@@ -160,7 +160,7 @@ def _match_hosts(draft: Draft) -> None:
     priority_of = dict(enumerate(DSCP_MAPS[dscp_map])) if isinstance(dscp_map, str) else dscp_map
     if dscps := [dscp for dscp in (_USUAL_DSCP, *range(64)) if priority_of.get(dscp, 0) in lossless]:
         draft.example_keys = {"dscp": dscps[0]}
-        lossy = f" A flow's default, {_USUAL_DSCP}, is lossy here." * (dscps[0] != _USUAL_DSCP)
+        lossy = f" A flow's default, {_USUAL_DSCP}, is lossy here." if dscps[0] != _USUAL_DSCP else ""
         draft.assumed.append(f"RoCE uses DSCP {dscps[0]}, which is lossless.{lossy}")
     else:
         draft.assumed.append("No DSCP maps to a queue with pfc_enable, so RoCE is lossy.")

@@ -92,17 +92,22 @@ class Database:
             if name in ("PORT", *_BY_PORT, *_BY_QUEUE):  # ports that are left out are reported as such
                 left_out = (self.port_names() | self._tables.get("PORT", {}).keys()) - ports
                 entries = {key: entry for key, entry in entries.items() if key.partition("|")[0] not in left_out}
-            unread = {key: entry.fields.keys() - entry.read for key, entry in entries.items() if entry.read}
-            never = set().union(*unread.values()).difference(*(entry.read for entry in entries.values()))
-            parts = [first_few(sorted(never), 100)] * bool(never)
-            for field in sorted(set().union(*unread.values()) - never):
-                parts.append(f"{field} of {first_few((key for key in unread if field in unread[key]), 6)}")
-            parts *= name != "CABLE_LENGTH"  # its fields are ports
-            unused = [key for key, entry in entries.items() if entry and not entry.read]
-            parts += [f"all of {first_few(unused, 6)}"] * bool(unused)
-            self._draft.dropped += [f"Of {name}: {'; '.join(parts)}."] if parts else []
+            if parts := _unread_parts(entries, with_fields=name != "CABLE_LENGTH"):  # whose fields are ports
+                self._draft.dropped.append(f"Of {name}: {'; '.join(parts)}.")
         if others := sorted(self._tables.keys() - self._opened):
             self._draft.dropped.append(f"Whole tables: {first_few(others, 300)}.")
+
+
+def _unread_parts(entries: dict[str, Entry], with_fields: bool) -> list[str]:
+    """The fields that were read in no entry, then those read in only some, then the entries that were not used."""
+    unread = {key: entry.fields.keys() - entry.read for key, entry in entries.items() if entry.read and with_fields}
+    never = set().union(*unread.values()).difference(*(entry.read for entry in entries.values()))
+    parts = [first_few(sorted(never), 100)] if never else []
+    for field in sorted(set().union(*unread.values()) - never):
+        parts.append(f"{field} of {first_few((key for key in unread if field in unread[key]), 6)}")
+    if unused := [key for key, entry in entries.items() if entry and not entry.read]:
+        parts.append(f"all of {first_few(unused, 6)}")
+    return parts
 
 
 def read_tables(path: Path, draft: Draft) -> dict[str, dict[str, Any]]:

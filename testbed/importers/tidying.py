@@ -42,10 +42,7 @@ def add_example_traffic(draft: Draft) -> None:
     candidates = preferred if len(preferred) >= 2 else draft.hosts
     for target in reversed(candidates):
         outwards = networkx.DiGraph(
-            (near, far)
-            for cable in draft.cables
-            for near, far in ((cable.a, cable.b), (cable.b, cable.a))
-            if near == target or near not in hosts
+            (near, far) for cable in draft.cables for near, far in cable.ports if near == target or near not in hosts
         )
         hops = networkx.single_source_shortest_path_length(outwards, target)
         if reached := [host for host in candidates if hops.get(host)]:
@@ -60,7 +57,7 @@ def add_example_traffic(draft: Draft) -> None:
 
 
 def _drop_flows(draft: Draft, reason: str, is_affected: Callable[[Transfer], bool]) -> None:
-    if affected := [each.where.rpartition("/")[2] for each in draft.transfers if is_affected(each)]:
+    if affected := [each.line for each in draft.transfers if is_affected(each)]:
         draft.dropped.append(f"{counted(len(affected), 'flow')} in which {reason}: {first_few(affected, 5)}.")
         draft.transfers = [each for each in draft.transfers if not is_affected(each)]
 
