@@ -11,9 +11,9 @@ from mininet.net import Mininet
 
 from testbed.agent.datapath.loaded import Datapath
 from testbed.agent.fabric.network import Network
+from testbed.agent.messages import Build
 from testbed.engines.guest import inside
 from testbed.system import namespaces
-from testbed.system.channel import Message
 
 _PACKETS_PER_MESSAGE = 256  # as our own flows have
 
@@ -59,14 +59,14 @@ def prepare_network(programs: str) -> Network:
     return Network(datapath, "rxe_")
 
 
-def build_by_default(shape: Message) -> None:
+def build_by_default(shape: Build) -> None:
     """A shell for each node, and commands for each link. The hosts get the rxe devices that ours have."""
     network = Mininet(controller=None)
-    hosts = [network.addHost(name) for name, _ in shape["hosts"]]
-    for name in shape["switches"]:
+    hosts = [network.addHost(name) for name in shape.hosts]
+    for name in shape.switches:
         network.addHost(name)
-    for node, _, peer, _ in shape["links"]:
-        network.addLink(node, peer)
+    for cable in shape.cables:
+        network.addLink(cable.node, cable.peer)
     network.build()
     for host in hosts:
         if printed := host.cmd(f"rdma link add rxe{host} type rxe netdev {host.defaultIntf()}"):

@@ -8,7 +8,7 @@ from typing import Any
 
 import testbed
 from benchmarks.measuring import Figure, large_run, medians, permutation, record_of, timed
-from testbed.experiment.compiler import tables
+from testbed.experiment.compiler import jobs
 from testbed.scenario.loading import resolved
 from tests.support.machine import debian_machine
 
@@ -75,8 +75,9 @@ def _fits(hosts: int, most_mib: int) -> Figure:
 
 def _build_s(hosts: int, spines: int, by_default: bool = False) -> float:
     topology = {"leaves": 8, "spines": spines, "hosts_per_leaf": hosts // 8}
-    shape = tables.shape(resolved(testbed.load({"topology": topology})).graph)
+    shape = jobs.build(resolved(testbed.load({"topology": topology})).graph)
     with tempfile.NamedTemporaryFile() as console, debian_machine(Path(console.name)) as machine:
+        machine.python("from testbed.agent.messages import Build, Cable")
         machine.python("from benchmarks import in_guest; network = in_guest.prepare_network('/opt/kit/programs')")
         return timed(
             lambda: machine.python(f"{'in_guest.build_by_default' if by_default else 'network.build'}({shape})")

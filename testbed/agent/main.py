@@ -7,17 +7,18 @@ import resource
 import traceback
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from testbed.agent.datapath.timebase import Timebase
 from testbed.agent.operations import Operations
 from testbed.errors import TestbedError
-from testbed.system.channel import Message
+from testbed.system.channel import Failure, Request
 
 
 def serve(
-    receive: Callable[[], Message], send: Callable[[Message], None], programs: Path, timebase: Timebase, label: str
+    receive: Callable[[], Request[Any]], send: Callable[[object], None], programs: Path, timebase: Timebase, label: str
 ) -> None:
-    """Answer each request with a reply or an error."""
+    """Answer each request with its reply, or with a Failure."""
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     # As on any RDMA host, so that ordinary accounts can register memory.
@@ -27,12 +28,10 @@ def serve(
         while True:
             request = receive()
             try:
-                reply = getattr(operations, request.pop("do"))(**request)
-            except TestbedError as error:
-                reply = {"error": str(error), "exit_status": error.exit_status}
+                reply = request.answer(operations)
             except Exception as error:
                 traceback.print_exc()
-                reply = {"error": f"the agent failed: {error!r}", "exit_status": TestbedError.exit_status}
+                reply = Failure(f"the agent failed: {error!r}", TestbedError.exit_status)
             send(reply)
     finally:
         operations.close()

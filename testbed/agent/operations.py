@@ -1,11 +1,11 @@
-"""What the orchestrator can ask of the agent. Each public method but `close` is one request, and returns its reply."""
+"""The agent's answer to each request of `messages`."""
 
 import os
 import signal
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
+from testbed.agent import messages
 from testbed.agent.datapath.loaded import Datapath
 from testbed.agent.datapath.timebase import Timebase
 from testbed.agent.datapath.tracing import RxeTracer
@@ -15,7 +15,6 @@ from testbed.agent.fabric.network import Network
 from testbed.agent.programs import workspace
 from testbed.agent.supervisor import Supervisor
 from testbed.system import namespaces
-from testbed.system.channel import Message
 from testbed.system.kernel_log import KernelLog
 
 
@@ -39,87 +38,90 @@ class Operations:
         finally:
             self._network.stop()
 
-    def install(self, archive: bytes, build: list[str] | None) -> Message:
-        workspace.fill(archive, build, self._datapath.timebase)
-        return {}
+    @messages.Install.handler
+    def install(self, request: messages.Install) -> None:
+        workspace.fill(request.archive, request.build, self._datapath.timebase)
 
-    def build(self, shape: Message) -> Message:
-        self._network.build(shape)
+    @messages.Build.handler
+    def build(self, request: messages.Build) -> None:
+        self._network.build(request)
         workspace.introduce(self._network.hosts)
         self._datapath.timebase.settle()
-        return {}
 
-    def describe(self) -> Message:
+    @messages.Describe.handler
+    def describe(self, _: messages.Describe) -> messages.Description:
         devices = {
-            host.name: {"address": host.address, "device": host.device, "gid_index": host.gid_index}
-            for host in self._network.hosts
+            host.name: messages.RdmaDevice(host.address, host.device, host.gid_index) for host in self._network.hosts
         }
-        return {"btf": self._datapath.btf, "devices": devices}
+        return messages.Description(self._datapath.btf, devices)
 
-    def write_tables(self, **tables: bytes) -> Message:
-        for name, content in tables.items():
+    @messages.AttachProgram.handler
+    def attach_program(self, request: messages.AttachProgram) -> None:
+        ifindex = self._network.ifindex(request.port)
+        self._user_programs[request.fault] = UserProgram(request.name, request.text, self._datapath.layout, ifindex)
+
+    @messages.TraceRxe.handler
+    def trace_rxe(self, request: messages.TraceRxe) -> None:
+        self._supervisor.tracer = RxeTracer(request.text, self._datapath)
+
+    @messages.WriteTables.handler
+    def write_tables(self, request: messages.WriteTables) -> None:
+        for name, content in request.tables.items():
             self._datapath.write(name, content)
-        return {}
 
-    def start_clock(self, **settings: Any) -> Message:
-        self._datapath.start_clock(settings)
-        return {}
+    @messages.StartClock.handler
+    def start_clock(self, request: messages.StartClock) -> None:
+        self._datapath.start_clock(request)
 
-    def exchange_lldp(self, **sent: bytes) -> Message:
-        received = frames.exchange_lldp({int(port): frame for port, frame in sent.items()})
-        return {str(port): frame for port, frame in received.items()}
+    @messages.ExchangeLldp.handler
+    def exchange_lldp(self, request: messages.ExchangeLldp) -> list[messages.Frame]:
+        return frames.exchange_lldp(request.frames)
 
-    def amend_tables(self, patches: list[tuple[str, int, str]], next_change: int, change_count: int) -> Message:
-        """Change settings under a running fabric. Each patch is a table, an offset and hex digits."""
+    @messages.Launch.handler
+    def launch(self, request: messages.Launch) -> int:
+        return self._supervisor.launch(request)
+
+    @messages.StartCommand.handler
+    def start_command(self, request: messages.StartCommand) -> int:
+        return self._supervisor.start_command(request)
+
+    @messages.TellCommand.handler
+    def tell_command(self, request: messages.TellCommand) -> None:
+        if command := self._supervisor.commands.get(request.number):
+            command.tell(request.what)
+
+    @messages.Advance.handler
+    def advance(self, request: messages.Advance) -> messages.Progress:
+        return self._supervisor.advance(request.until)
+
+    @messages.AmendTables.handler
+    def amend_tables(self, request: messages.AmendTables) -> None:
         engine = self._datapath.engine
         engine.change_count = 0
-        for table, offset, content in patches:
-            self._datapath.write(table, bytes.fromhex(content), offset)
-        engine.next_change = min(engine.next_change, next_change)
-        engine.change_count, engine.changes_amended = change_count, True
+        for patch in request.patches:
+            self._datapath.write(patch.table, patch.content, patch.offset)
+        engine.next_change = min(engine.next_change, request.next_change)
+        engine.change_count, engine.changes_amended = request.change_count, True
         self._network.wake()
-        return {}
 
-    def attach_program(self, fault: int, port: int, name: str, text: str) -> Message:
-        self._user_programs[fault] = UserProgram(name, text, self._datapath.layout, self._network.ifindex(port))
-        return {}
-
-    def trace(self, text: str) -> Message:
-        self._supervisor.watchers.append(RxeTracer(text, self._datapath))
-        return {}
-
-    def launch(self, flows: list[Message], schedules: list[Message], limit: int | None) -> Message:
-        return {"base": self._supervisor.launch(flows, schedules, limit)}
-
-    def start_command(self, number: int, job: Message) -> Message:
-        began = self._supervisor.now()
-        self._supervisor.start_command(number, job)
-        return {"time": began}
-
-    def tell_command(self, number: int, method: str, **arguments: Any) -> Message:
-        """Feed, resize or signal it, unless it has gone."""
-        if command := self._supervisor.commands.get(number):
-            getattr(command, method)(**arguments)
-        return {}
-
-    def advance(self, until: int) -> Message:
-        return self._supervisor.advance(until)
-
-    def end_flows(self) -> Message:
-        return self._supervisor.end_flows()
-
-    def stop_fabric(self) -> Message:
+    @messages.StopFabric.handler
+    def stop_fabric(self, _: messages.StopFabric) -> messages.Progress:
         self._supervisor.stop_fabric()
         return self._supervisor.progress()
 
-    def read_out(self, **rows: int) -> Message:
+    @messages.EndFlows.handler
+    def end_flows(self, _: messages.EndFlows) -> messages.FlowsEnded:
+        return self._supervisor.end_flows()
+
+    @messages.ReadOut.handler
+    def read_out(self, request: messages.ReadOut) -> messages.State:
         engine = self._datapath.engine
-        rows |= {"lanes": engine.lanes_used + 1, "packets": engine.packets_used + 1}
-        return {
-            "engine": self._datapath.read("engine"),
-            **{table: self._datapath.read(table, count) for table, count in rows.items()},
-            "rxe": {host.name: host.rxe_counters() for host in self._network.hosts},
-            "time": self._supervisor.now(),
-            "maps": [(fault, program.maps()) for fault, program in self._user_programs.items()],
-            "kernel_warnings": self._log.new_warnings(),
-        }
+        rows = request.rows | {"lanes": engine.lanes_used + 1, "packets": engine.packets_used + 1}
+        tables = {table: self._datapath.read(table, count) for table, count in rows.items()}
+        return messages.State(
+            time=self._supervisor.now(),
+            tables=tables | {"engine": self._datapath.read("engine")},
+            rxe_counters={host.name: host.rxe_counters() for host in self._network.hosts},
+            maps={str(fault): program.maps() for fault, program in self._user_programs.items()},
+            kernel_warnings=self._log.new_warnings(),
+        )

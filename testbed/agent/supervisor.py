@@ -4,10 +4,11 @@ import time
 from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Protocol
 
 from testbed.agent.datapath.loaded import Datapath
+from testbed.agent.datapath.tracing import RxeTracer
 from testbed.agent.fabric.network import Network
+from testbed.agent.messages import FlowsEnded, Launch, ProgramOutput, Progress, StartCommand
 from testbed.agent.programs.base import Connection, FlowProgram, Setting
 from testbed.agent.programs.builtin import Builtin
 from testbed.agent.programs.collective import CollectiveProgram
@@ -17,23 +18,16 @@ from testbed.agent.programs.perftest import WriteBandwidth
 from testbed.errors import MachineError
 from testbed.scenario.values.clock import LONGEST_KERNEL_RUN, NEVER
 from testbed.system import processes
-from testbed.system.channel import Message
 
 _ONE_FLOW_EACH = {"ib_write_bw": WriteBandwidth, "iperf3": Iperf}
 _STOP_DEADLINE_S = 60
-
-
-class Watcher(Protocol):
-    """Something else that has news while traffic runs."""
-
-    def news(self) -> Message: ...
 
 
 class Supervisor:
     def __init__(self, datapath: Datapath, network: Network, programs: Path) -> None:
         self._datapath, self._engine, self._network = datapath, datapath.engine, network
         self._setting, self._timebase = Setting(network, datapath, programs), datapath.timebase
-        self.watchers: list[Watcher] = []
+        self.tracer: RxeTracer | None = None
         self.commands: dict[int, HostProcess] = {}
         self._flow_programs: list[FlowProgram] = []
         self._undo = ExitStack()
@@ -42,38 +36,37 @@ class Supervisor:
         """Fabric time since the origin."""
         return int(min(self._timebase.fabric_time(time.monotonic_ns()), self._engine.stop_at) - self._engine.origin)
 
-    def launch(self, flows: list[Message], schedules: list[Message], limit: int | None) -> int:
+    def launch(self, request: Launch) -> int:
         """Connect the flows, and return the time from which their starts count. The first such is the origin."""
-        flows = [flow | {"start_ns": self._timebase.kernel_span_ns(flow["start"])} for flow in flows]
-        setting, builtin = self._setting, [flow for flow in flows if flow["program"] == "builtin"]
+        setting, builtin = self._setting, [flow for flow in request.flows if flow.program == "builtin"]
         self._flow_programs = [Builtin(setting, builtin)] if builtin else []
         self._flow_programs += [
-            _ONE_FLOW_EACH[f["program"]](setting, [f]) for f in flows if f["program"] in _ONE_FLOW_EACH
+            _ONE_FLOW_EACH[flow.program](setting, [flow]) for flow in request.flows if flow.program in _ONE_FLOW_EACH
         ]
-        self._flow_programs += [
-            CollectiveProgram(setting, [flows[n] for n in each["flows"]], each) for each in schedules
-        ]
+        self._flow_programs += [CollectiveProgram(setting, job) for job in request.collectives]
         self._network.wake()
         planned: Counter[int] = Counter()
         for program in self._flow_programs:
             for connection in self._undo.enter_context(closing(program)).connect():
-                self._plan(connection, planned[connection.flow["number"]])
-                planned[connection.flow["number"]] += 1
+                self._plan(connection, planned[connection.flow.number])
+                planned[connection.flow.number] += 1
         base_ns = time.monotonic_ns() + self._timebase.start_margin_ns
         base = self._timebase.fabric_time(base_ns)
         if self._engine.origin == NEVER:
             self._engine.origin = base
-        if limit is not None:
-            self._engine.stop_at = min(base + limit, self._end_of_time())
+        if request.limit is not None:
+            self._engine.stop_at = min(base + request.limit, self._end_of_time())
         self._network.wake()
         for program in self._flow_programs:
             program.start(base_ns)
         return int(base - self._engine.origin)
 
-    def start_command(self, number: int, job: Message) -> None:
-        self.commands[number] = HostProcess(self._setting, job)
+    def start_command(self, job: StartCommand) -> int:
+        began = self.now()
+        self.commands[job.number] = HostProcess(self._setting, job)
+        return began
 
-    def advance(self, until: int) -> Message:
+    def advance(self, until: int) -> Progress:
         """Returns at that time, at the end of the timebase's slice, or sooner if there is news."""
         if self._engine.origin + self.now() >= self._end_of_time():
             raise MachineError(f"this fabric's clock has run out, after {self.now() // 10**12:,} s")
@@ -98,42 +91,31 @@ class Supervisor:
                 self._network.wake()
                 return self.progress()
 
-    def progress(self) -> Message:
+    def progress(self) -> Progress:
         self._datapath.rings_filling.poll(0)  # all is taken below
-        progress = {
-            "time": self.now(),
-            "origin": self._engine.origin,
-            "packets": self._engine.from_hosts,
-            "flows_ended": sum(len(program.outcomes) for program in self._flow_programs),
-            "commands": [],
-            **{name: ring.take() for name, ring in self._datapath.rings.items()},
-        }
-        for number, command in list(self.commands.items()):
-            if news := command.take_news():
-                # Only the top level of a message can hold bytes.
-                progress |= {
-                    f"{stream} {number}": news.pop(stream) for stream in ("stdout", "stderr") if stream in news
-                }
-                progress["commands"].append((number, news))
-            if command.is_spent():
-                del self.commands[number]
-        for watcher in self.watchers:
-            progress |= watcher.news()
+        progress = Progress(
+            time=self.now(),
+            origin=self._engine.origin,
+            packets=self._engine.from_hosts,
+            flows_ended=sum(len(program.outcomes) for program in self._flow_programs),
+            commands=[command.take_news() for command in self.commands.values()],
+            rings={name: ring.take() for name, ring in self._datapath.rings.items()},
+            trace=self.tracer.take_events() if self.tracer else [],
+        )
+        self.commands = {number: command for number, command in self.commands.items() if command.descriptors()}
         return progress
 
-    def end_flows(self) -> Message:
+    def end_flows(self) -> FlowsEnded:
         programs, self._flow_programs = self._flow_programs, []
         with self._undo:
             for program in programs:
                 program.finish()
-        outcomes = {number: outcome for program in programs for number, outcome in program.outcomes.items()}
-        for outcome in outcomes.values():
-            if end_ns := outcome.pop("end_ns"):
-                outcome["end"] = self._timebase.fabric_time(end_ns) - self._engine.origin
-        return {
-            "outcomes": list(outcomes.items()),
-            "outputs": [(each.flows[0]["number"], each.outputs()) for each in programs],
-        }
+        outputs = [
+            ProgramOutput(each.flows[0].number, role, text)
+            for each in programs
+            for role, text in each.outputs().items()
+        ]
+        return FlowsEnded([outcome for each in programs for outcome in each.outcomes.values()], outputs)
 
     def stop_fabric(self) -> None:
         self._engine.stop_at = self._engine.origin + max(0, self.now())
@@ -158,6 +140,6 @@ class Supervisor:
 
     def _plan(self, connection: Connection, stream: int) -> None:
         flow = connection.flow
-        source, target = (self._network[flow[end]].number for end in ("from", "to"))
-        self._datapath.plan_lanes(flow["number"], source, target, connection.source_qpn, flow["ports_out"][stream])
-        self._datapath.plan_lanes(flow["number"], target, source, connection.target_qpn, flow["ports_back"][stream])
+        source, target = (self._network[host].number for host in (flow.source, flow.target))
+        self._datapath.plan_lanes(flow.number, source, target, connection.source_qpn, flow.ports_out[stream])
+        self._datapath.plan_lanes(flow.number, target, source, connection.target_qpn, flow.ports_back[stream])

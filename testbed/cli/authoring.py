@@ -42,9 +42,11 @@ def new(
 @commands.command()
 def schema(
     markdown: Annotated[bool, typer.Option("--markdown", help="Print the reference of all keys instead.")] = False,
+    counters: Annotated[bool, typer.Option("--counters", help="Print the reference of all counters instead.")] = False,
 ) -> None:
     """Print the JSON Schema of scenarios, for editors."""
+    from testbed.scenario.reference import counter_page
     from testbed.scenario.reference import page as reference
     from testbed.scenario.reference.schema import as_text
 
-    print(reference.page() if markdown else as_text(), end="")
+    print(counter_page.page() if counters else reference.page() if markdown else as_text(), end="")

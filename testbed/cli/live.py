@@ -4,16 +4,15 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from testbed.cli import options, terminal
 from testbed.cli.options import Engine, EngineOption, FolderOption, ForceOption, ScenarioArgument, SeedOption, SetOption
 from testbed.errors import InputError
-from testbed.experiment.live import client
+from testbed.experiment.live import client, requests
 from testbed.scenario.values.wording import engine_in
-from testbed.system.channel import Message
 
 DEFAULT = "default"
 NameOption = Annotated[
@@ -47,9 +46,9 @@ def up(
     from testbed.experiment.live import lifetime
 
     lifetime.up(name, loaded, output, engine, force, terminal.progress)
-    about = client.ask(name, "status")
+    about = client.call(name, requests.GetStatus())
     which = "" if name == DEFAULT else f" --name {name}"
-    print(f"{_describe(about)}\nNext: testbed exec{which} {about['hosts'][0]} -- ibv_devinfo")
+    print(f"{_describe(about)}\nNext: testbed exec{which} {about.hosts[0]} -- ibv_devinfo")
 
 
 def execute(
@@ -62,8 +61,8 @@ def execute(
     """Run a command on a host, and return its exit status. The arguments arrive as typed."""
     if not (command := command[1:] if command[0] == "--" else command):
         raise InputError("there is nothing to run. Write it like: testbed exec h1 -- ibv_devinfo")
-    if bare := [variable for variable in variables or [] if "=" not in variable]:
-        raise InputError(f"--env {bare[0]}: write it as NAME=VALUE")
+    if incomplete := [variable for variable in variables or [] if "=" not in variable]:
+        raise InputError(f"--env {incomplete[0]}: write it as NAME=VALUE")
     environment = dict(variable.split("=", 1) for variable in variables or [])
     raise typer.Exit(client.execute(name, {"host": host, "run": command, "user": user, "env": environment}, False))
 
@@ -80,14 +79,14 @@ def inject(
     name: NameOption = DEFAULT,
 ) -> None:
     """Add a fault to a live fabric. Its start and end count from now."""
-    fault: Message = {}
+    fault: dict[str, Any] = {}
     for key, value in (options.parse_change(setting, "inject") for setting in keys):
         outer, dot, inner = key.partition(".")
         so_far = fault[outer] if isinstance(fault.get(outer), dict) else {}
         fault[outer] = so_far | {inner: value} if dot else value
     if isinstance(fault.get("program"), str):
         fault["program"] = str(Path(fault["program"]).absolute())
-    number = client.ask(name, "inject", fault=fault)["number"]
+    number = client.call(name, requests.Inject(fault))
     print(f"Fault {number} is on. `testbed clear {number}` ends it.")
 
 
@@ -96,13 +95,17 @@ def clear(
     name: NameOption = DEFAULT,
 ) -> None:
     """End one fault of a live fabric, or all of them."""
-    client.ask(name, "clear", fault=fault)
+    client.call(name, requests.Clear(fault))
 
 
 def status(as_json: JsonOption = False) -> None:
     """List the fabrics that are up."""
     fabrics = client.statuses()
-    print(json.dumps(fabrics, indent=1) if as_json else "\n".join(map(_describe, fabrics)) or "No fabric is up.")
+    print(
+        json.dumps(fabrics, indent=1, default=vars)
+        if as_json
+        else "\n".join(map(_describe, fabrics)) or "No fabric is up."
+    )
 
 
 def down(name: NameOption = DEFAULT) -> None:
@@ -110,18 +113,18 @@ def down(name: NameOption = DEFAULT) -> None:
     if (reply := client.down(name)) is None:
         print(f"The fabric {name!r} is not up.")
         return
-    for warning in reply["warnings"]:
+    for warning in reply.warnings:
         print(f"warning: {warning}", file=sys.stderr)
-    print(f"The fabric {name!r} is down." + (f" The run is in {reply['folder']}" if "folder" in reply else ""))
+    print(f"The fabric {name!r} is down." + (f" The run is in {reply.folder}" if reply.folder else ""))
 
 
-def _describe(about: Message) -> str:
-    if "busy" in about:
-        return f"{about['name']} is starting, or busy"
-    if about["broken_by"]:
-        return f"{about['name']} is broken: {about['broken_by']}\nNext: testbed down"
-    hosts, running = (" ".join(about[key]) or "nothing" for key in ("hosts", "running"))
+def _describe(about: requests.Status | requests.Busy) -> str:
+    if isinstance(about, requests.Busy):
+        return f"{about.name} is starting, or busy"
+    if about.broken_by:
+        return f"{about.name} is broken: {about.broken_by}\nNext: testbed down"
+    hosts, running = (" ".join(names) or "nothing" for names in (about.hosts, about.running))
     return (
-        f"{about['name']} is up: {about['scenario']} on the {engine_in(about)}, at {about['time_us']:,.0f} us\n"
-        f"  hosts    {hosts}\n  running  {running}\n  folder   {about['folder']}"
+        f"{about.name} is up: {about.scenario} on the {engine_in(vars(about))}, at {about.time_us:,.0f} us\n"
+        f"  hosts    {hosts}\n  running  {running}\n  folder   {about.folder}"
     )

@@ -14,7 +14,7 @@ import testbed
 from testbed.cli import layouts, terminal
 from testbed.cli.live import DEFAULT, JsonOption, NameOption
 from testbed.errors import InputError, TestbedError
-from testbed.experiment.live import client, sockets
+from testbed.experiment.live import client, requests, sockets
 from testbed.results import spreadsheet, views
 
 commands = typer.Typer()
@@ -52,7 +52,7 @@ def show(
         with suppress(KeyboardInterrupt):
             _watch(topic, name, interval, as_json)
     else:
-        _print(topic, view(client.ask(name, "read")["result"]), as_json, as_csv)
+        _print(topic, view(client.call(name, requests.Read())), as_json, as_csv)
 
 
 def _print(topic: str, rows: list[views.Row], as_json: bool, as_csv: bool) -> None:
@@ -80,11 +80,11 @@ def _watch(topic: str, name: str, interval: float, as_json: bool) -> None:
 
 
 def _readings(name: str, interval: float) -> Iterator[views.Row]:
-    yield client.ask(name, "read")["result"]
+    yield client.call(name, requests.Read())
     while True:
         time.sleep(interval)
         try:
-            yield client.ask(name, "read")["result"]
+            yield client.call(name, requests.Read())
         except TestbedError:
             # A keeper that is going down drops its clients just before its name goes.
             for _ in range(_GOING_DOWN_S * 10):

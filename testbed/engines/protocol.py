@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from testbed.agent.messages import StartClock
 from testbed.engines.agent_link import AgentLink
 from testbed.scenario.resolved import Resolved
-from testbed.system.channel import Message
+from testbed.system.channel import Request
 
 Say = Callable[[str], None]
 
@@ -21,8 +22,8 @@ Say = Callable[[str], None]
 class Terms:
     """How an engine will run one scenario."""
 
-    slowdown: int
-    """How many times slower than its kernel's clock the fabric runs."""
+    engine: str
+    clock: StartClock
     accelerator: str | None
     """What runs the CPU, if that is a virtual one."""
     runs_freely: bool
@@ -31,10 +32,13 @@ class Terms:
     """The fabric time between a command's SIGTERM and its SIGKILL."""
     caveats: list[str] = field(default_factory=list)
     """The times that the engine cannot keep true in this run."""
-    timebase: Message = field(default_factory=dict)
-    """The settings of the agent's `Timebase`."""
-    record: Message = field(default_factory=dict)
+    record: dict[str, int] = field(default_factory=dict)
     """Further entries for run.json."""
+
+    @property
+    def slowdown(self) -> int:
+        """How many times slower than its kernel's clock the fabric runs."""
+        return 1 << self.clock.shift
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Order:
 
     scenario: Resolved
     terms: Terms
-    steps: list[tuple[str, Message]]
+    steps: list[tuple[str, Request[None]]]
 
 
 class Engine(Protocol):

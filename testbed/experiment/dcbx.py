@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+from testbed.agent.messages import ExchangeLldp, Frame
 from testbed.engines.agent_link import AgentLink
 from testbed.experiment import lldp
 from testbed.experiment.lldp import Advertisement
 from testbed.scenario.devices.switch import NicPort
+from testbed.scenario.result_types import DcbxResult
 from testbed.scenario.topology.graph import Graph, Port
-from testbed.system.channel import Message
 
 _FEATURES = {"pfc": "lossless", "ets": "weights", "priority map": "priority_of"}
 
@@ -15,8 +16,7 @@ _FEATURES = {"pfc": "lossless", "ets": "weights", "priority map": "priority_of"}
 @dataclass
 class Negotiation:
     settings: dict[str, NicPort]
-    # For each port that heard its neighbour: what it adopted, and where they still differ.
-    report: Message
+    heard: dict[str, DcbxResult]
 
 
 def negotiate(link: AgentLink, graph: Graph, configured: dict[str, NicPort]) -> Negotiation:
@@ -27,15 +27,13 @@ def negotiate(link: AgentLink, graph: Graph, configured: dict[str, NicPort]) -> 
         if settings[name].dcbx == "willing" and not heard.willing:
             adopted[name] = _differences(advertisement(settings[name]), heard)
             settings[name] = _adopt(settings[name], heard)
-    report = {}
+    outcomes = {}
     for name, heard in _exchange(link, graph, speakers, settings).items():
         own = advertisement(settings[name])
-        report[name] = {
-            "adopted": adopted.get(name, []),
-            "mismatched": _differences(own, heard),
-            "lossless": own.lossless,
-        }
-    return Negotiation(settings, report)
+        outcomes[name] = DcbxResult(
+            adopted=adopted.get(name, []), mismatched=_differences(own, heard), lossless=own.lossless
+        )
+    return Negotiation(settings, outcomes)
 
 
 def advertisement(settings: NicPort) -> Advertisement:
@@ -48,17 +46,12 @@ def _exchange(
     link: AgentLink, graph: Graph, speakers: list[Port], settings: dict[str, NicPort]
 ) -> dict[str, Advertisement]:
     """What each speaker hears."""
-    frames = {
-        str(port.number): lldp.encode(
-            graph.mac(port),
-            port.node,
-            port.name,
-            advertisement(settings[port.name]),
-        )
+    frames = [
+        Frame(port.number, lldp.encode(graph.mac(port), port.node, port.name, advertisement(settings[port.name])))
         for port in speakers
-    }
-    received = link.call("exchange_lldp", **frames)
-    return {port.name: lldp.decode(received[str(port.number)]) for port in speakers if str(port.number) in received}
+    ]
+    received = {frame.port: frame.content for frame in link.call(ExchangeLldp(frames))}
+    return {port.name: lldp.decode(received[port.number]) for port in speakers if port.number in received}
 
 
 def _differences(own: Advertisement, heard: Advertisement) -> list[str]:

@@ -3,40 +3,55 @@
 import re
 import signal
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
+from testbed.agent.messages import CommandNews, Ending, Input, ReadySign, Signal, StartCommand, TellCommand, WindowSize
 from testbed.engines.agent_link import AgentLink
 from testbed.engines.protocol import Terms
-from testbed.experiment.measuring.readout import microseconds
+from testbed.scenario.result_types import CommandResult
 from testbed.scenario.traffic.commands import Command, as_arguments
-from testbed.scenario.values.clock import NEVER, SECOND
+from testbed.scenario.values.clock import NEVER, SECOND, microseconds
 from testbed.scenario.values.units import TIME
-from testbed.system.channel import Message
 
 MOST_OUTPUT_BYTES = 16 << 20
 STREAMS = ("stdout", "stderr")
 _TAIL_BYTES = 4000
 
 
+@dataclass(frozen=True)
+class Attendance:
+    """A person is at this command, so it has no deadlines and its input stays open."""
+
+    terminal: WindowSize | None
+    show: Callable[[str, bytes], None]
+
+
 class Execution:
     def __init__(
-        self, command: Command, number: int, link: AgentLink, terms: Terms, folder: Path, attended: Message | None
+        self, command: Command, number: int, link: AgentLink, terms: Terms, folder: Path, attended: Attendance | None
     ) -> None:
         self.command, self.number, self._link, self._terms, self._attended = command, number, link, terms, attended
         self.status, self.is_ready, self.unfed = "running", False, 0
         self.error: str | None = None
         self.exit_status: int | None = None
-        self._ending: Message = {}
+        self._ending: Ending | None = None
         self._verdict: tuple[str, str | None] | None = None  # why the kit is ending it
         self._size, self._kill_at = 0, NEVER
-        job = {key: getattr(command, key) for key in ("host", "env", "user", "fabric_time")} | {
-            "arguments": as_arguments(command.run),
-            "ready": command.ready and command.ready.model_dump(),
-            "eager": attended is not None,
-            "terminal": attended and attended.get("terminal"),
-        }
-        self.began: int = link.call("start_command", number=number, job=job)["time"]
+        job = StartCommand(
+            number=number,
+            host=command.host,
+            arguments=as_arguments(command.run),
+            env=command.env,
+            user=command.user,
+            fabric_time=command.fabric_time,
+            ready=ReadySign(**command.ready.model_dump()) if command.ready else None,
+            eager=attended is not None,
+            terminal=attended.terminal if attended else None,
+        )
+        self.began = link.call(job)
         # A server that is ready has no deadlines, until somebody waits for it to end.
         self._timed_from: tuple[int, float] | None = None if attended else (self.began, time.monotonic())
         (folder / "output").mkdir(exist_ok=True)
@@ -44,28 +59,28 @@ class Execution:
         self.paths = {stream: folder / "output" / f"{stem}.{stream}" for stream in STREAMS}
         self._files: dict[str, IO[bytes]] = {stream: path.open("wb", 0) for stream, path in self.paths.items()}
         if attended is None:
-            self.tell("feed", data=command.input.encode(), last=True)
+            self.tell(Input(command.input.encode(), is_last=True))
 
-    def tell(self, method: str, **arguments: Any) -> None:
-        self._link.call("tell_command", number=self.number, method=method, **arguments)
+    def tell(self, what: Input | Signal | WindowSize) -> None:
+        self._link.call(TellCommand(self.number, what))
 
     def close(self) -> None:
         for file in self._files.values():
             file.close()
 
-    def take(self, news: Message, streams: dict[str, bytes]) -> None:
-        self.unfed = news.get("unfed", 0)
-        if "ready" in news:
+    def take(self, news: CommandNews) -> None:
+        self.unfed = news.unfed
+        if news.became_ready:
             self.is_ready, self._timed_from = True, None
-        for stream, data in streams.items():
+        for stream, data in news.output.items():
             if data and self.status == "running":
                 self._files[stream].write(data[: max(0, MOST_OUTPUT_BYTES - self._size)])
                 self._size += len(data)
                 if self._attended:
-                    self._attended["show"](stream, data)
-        if "exit_status" in news:
-            self._ending, self.exit_status = news, news["exit_status"]
-            self.status, self.error = self._verdict or self._judge(news)
+                    self._attended.show(stream, data)
+        if news.ending:
+            self._ending, self.exit_status = news.ending, news.ending.exit_status
+            self.status, self.error = self._verdict or self._judge(news.ending)
             self.close()
 
     def due(self) -> int:
@@ -97,7 +112,7 @@ class Execution:
         """Ask it to end, and soon make it."""
         if self.status == "running" and not self._verdict:
             self._verdict, self._kill_at = ("stopped", None), now + self._terms.time_to_terminate
-            self.tell("signal", number_sent=signal.SIGTERM)
+            self.tell(Signal(signal.SIGTERM))
 
     def cut_off(self, why: str) -> None:
         self._kill(self._verdict or ("timeout", why))
@@ -107,22 +122,29 @@ class Execution:
             file.seek(max(0, self.paths[stream].stat().st_size - most_bytes))
             return file.read().decode(errors="replace")
 
-    def describe(self) -> Message:
-        described: Message = {"name": self.command.name, "host": self.command.host, "status": self.status}
-        described |= ({"error": self.error} if self.error else {}) | {"start_us": microseconds(self.began)}
-        if self._ending:
-            described |= {key: self._ending[key] for key in ("exit_status", "roce_bytes")}
-            described["time_us"] = microseconds(self._ending["span"])
-        tails = {stream: self.text(stream, _TAIL_BYTES) for stream in STREAMS}
-        return described | tails | {"files": [f"output/{path.name}" for path in self.paths.values()]}
+    def result(self) -> CommandResult:
+        ending = self._ending
+        return CommandResult(
+            name=self.command.name,
+            host=self.command.host,
+            status=self.status,
+            error=self.error,
+            start_us=microseconds(self.began),
+            exit_status=self.exit_status,
+            roce_bytes=ending.roce_bytes if ending else None,
+            time_us=microseconds(ending.span) if ending else None,
+            stdout=self.text("stdout", _TAIL_BYTES),
+            stderr=self.text("stderr", _TAIL_BYTES),
+            files=[f"output/{path.name}" for path in self.paths.values()],
+        )
 
     def _kill(self, verdict: tuple[str, str | None] | None = None) -> None:
         self._verdict, self._kill_at = verdict or self._verdict, NEVER
-        self.tell("signal", number_sent=signal.SIGKILL)
+        self.tell(Signal(signal.SIGKILL))
 
-    def _judge(self, ending: Message) -> tuple[str, str | None]:
-        status = ending["exit_status"]
-        if cause := ending.get("unstarted"):
+    def _judge(self, ending: Ending) -> tuple[str, str | None]:
+        status = ending.exit_status
+        if cause := ending.unstarted:
             advice = "List its package in setup.packages, or its file in setup.files and call it as ./NAME"
             return "missing", f"{as_arguments(self.command.run)[0]}: {cause}. {advice}"
         if status < 0:
@@ -131,6 +153,6 @@ class Execution:
             return "failed", f"it exited with status {status}"
         if self.command.ready and not self.is_ready:
             return "failed", "it ended before it was ready"
-        if self.command.rdma and not ending["roce_bytes"]:
+        if self.command.rdma and not ending.roce_bytes:
             return "failed", f"it should use RDMA, but {self.command.host} moved no RoCE bytes while it ran"
         return "ok", None

@@ -1,6 +1,7 @@
 """Running flows and commands to their end, each command when its turn has come."""
 
-from testbed.experiment.session import Play, Session
+from testbed.experiment.measuring.judge import Play
+from testbed.experiment.session import Session
 from testbed.scenario.traffic.commands import Command
 from testbed.scenario.traffic.sections import Traffic
 from testbed.scenario.values.units import TIME

@@ -7,13 +7,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from testbed import __version__
+from testbed.agent.messages import Install, Launch
 from testbed.engines import choice
 from testbed.engines.agent_link import AgentLink
 from testbed.engines.protocol import Order
 from testbed.errors import InputError, MachineError
-from testbed.experiment.compiler import tables
+from testbed.experiment.compiler import jobs
 from testbed.experiment.measuring.recorder import TraceEvent
 from testbed.experiment.play import play
 from testbed.experiment.session import Session
@@ -26,7 +28,7 @@ from testbed.scenario.loading import Scenario, Source, load, resolved
 from testbed.scenario.traffic.commands import as_arguments
 from testbed.system import cache, files, processes
 from testbed.system.archives import archive
-from testbed.system.channel import Message
+from testbed.system.channel import Request
 
 
 def run(
@@ -62,12 +64,13 @@ class Run:
         self._say, self._on_trace, self._live = say or (lambda _: None), on_trace, live
         self._with_report = with_report
         self._terms = terms = self._engine.terms(self._scenario, live)
-        self.description = {"engine": self._engine.name, "accelerator": terms.accelerator, "slowdown": terms.slowdown}
-        self._about: Message = {
+        self._about: dict[str, Any] = {
             "format": FORMAT,
             "scenario": scenario.name,
             "seed": self._scenario.document.seed,
-            **self.description,
+            "engine": terms.engine,
+            "accelerator": terms.accelerator,
+            "slowdown": terms.slowdown,
             "versions": {"testbed": __version__, "python": platform.python_version()},
         }
         self._wall_s: dict[str, float] = {}
@@ -151,12 +154,12 @@ class Run:
 
     def _open_engine(self) -> AbstractContextManager[AgentLink]:
         setup = self._scenario.document.setup
-        steps: list[tuple[str, Message]] = []
+        steps: list[tuple[str, Request[None]]] = []
         if setup.files or setup.build:
             copies = {name: self.folder / "files" / name for name in self._scenario.files}
-            request = {"do": "install", "archive": archive(copies), "build": setup.build and as_arguments(setup.build)}
+            request = Install(archive(copies), as_arguments(setup.build) if setup.build else None)
             steps.append(("running the build step" if setup.build else "copying the files", request))
-        steps.append(("building the fabric", {"do": "build", "shape": tables.shape(self._scenario.graph)}))
+        steps.append(("building the fabric", jobs.build(self._scenario.graph)))
         return self._engine.open(Order(self._scenario, self._terms, steps), self.folder / "console.log", self._say)
 
     def _open_session(self, link: AgentLink) -> Session:
@@ -164,11 +167,11 @@ class Run:
         self._write_record("running")
         session = Session(self._scenario, link, self._terms, self.folder, self._say, self._on_trace)
         if self._live:
-            link.call("launch", flows=[], schedules=[], limit=None)
+            link.call(Launch(flows=[], collectives=[], limit=None))
             session.wait_until(lambda: False, 1)
         return session
 
-    def _conclude(self, session: Session) -> Message:
+    def _conclude(self, session: Session) -> dict[str, Any]:
         if self._live:
             running = [each for each in session.executions if each.status == "running"]
             for execution in running:

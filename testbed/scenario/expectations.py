@@ -5,7 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from testbed.scenario import counters, result_keys
+from testbed.scenario import counters
+from testbed.scenario.result_types import FINDINGS, SCALARS, CommandResult, FlowResult, WorkloadResult
 from testbed.scenario.topology.graph import Graph
 from testbed.scenario.traffic.sections import Traffic
 from testbed.scenario.values import units
@@ -61,14 +62,14 @@ class Expectation(Section):
             return [(kind, [*names, *map(str, range(len(names)))]), ("key", keys)]
 
         levels: dict[str, list[tuple[str, Iterable[str]]]] = {
-            "flows": items("flow", [each.name for each in traffic.flows], result_keys.FLOW),
-            "commands": items("command", [each.name for each in traffic.commands], result_keys.COMMAND),
-            "workloads": items("workload", [each.name for each, _ in traffic.workloads], result_keys.WORKLOAD),
+            "flows": items("flow", [each.name for each in traffic.flows], FlowResult.json_keys()),
+            "commands": items("command", [each.name for each in traffic.commands], CommandResult.json_keys()),
+            "workloads": items("workload", [each.name for each, _ in traffic.workloads], WorkloadResult.json_keys()),
             "ports": [("port", graph.ports), ("counter", counters.names("ports"))],
             "queues": [("port", graph.ports), ("priority", list("01234567")), ("counter", counters.names("queues"))],
             "hosts": [("host", graph.hosts), ("counter", counters.names("hosts"))],
             "faults": [("fault number", list(map(str, range(faults)))), ("key", ("hits", "maps"))],
-            **{name: [] for name in ("findings", "alarms", *result_keys.SCALARS)},
+            **{name: [] for name in ("findings", "alarms", *SCALARS)},
         }
         for key, path in (("value", self.value), ("per", self.per)):
             if path is None:
@@ -83,7 +84,7 @@ class Expectation(Section):
                 raise Problem((key,), f"{path!r} is not one value. Write it like {shape}")
         for key in ("has", "lacks"):
             if self.value in ("findings", "alarms") and (kind := getattr(self, key)) is not None:
-                require_known((key,), "kind of finding", kind, result_keys.FINDINGS)
+                require_known((key,), "kind of finding", kind, FINDINGS)
 
 
 def steps(path: str) -> list[str]:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from testbed.agent.datapath import crc, libbpf
 from testbed.agent.datapath.timebase import Timebase
+from testbed.agent.messages import StartClock
 from testbed.system.btf import Layout
-from testbed.system.channel import Message
 from testbed.system.ring_buffers import Ring
 
 RINGS = ("samples", "captures")
@@ -37,7 +37,7 @@ class Datapath:
         self._lane_key, self._lane_plan = self.layout.struct("lane_key"), self.layout.struct("lane_plan")
         crc.fill_tables(self._tables)
 
-    def start_clock(self, settings: Message) -> None:
+    def start_clock(self, settings: StartClock) -> None:
         self.timebase.begin(settings)
         self.engine.shift = self.timebase.shift
         self.engine.epoch_ns = self.timebase.epoch_ns = time.monotonic_ns()

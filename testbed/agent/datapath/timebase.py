@@ -6,8 +6,8 @@ the kernel's nanoseconds.
 
 from abc import ABC, abstractmethod
 
+from testbed.agent.messages import StartClock
 from testbed.scenario.values.clock import NS
-from testbed.system.channel import Message
 
 
 class Timebase(ABC):
@@ -21,7 +21,7 @@ class Timebase(ABC):
         """Called once the fabric is built. What happens here is part of the engine's snapshot, if it keeps one."""
 
     @abstractmethod
-    def begin(self, settings: Message) -> None:
+    def begin(self, settings: StartClock) -> None:
         """Called once, just before the epoch, with what the engine's `Terms` say."""
 
     @abstractmethod

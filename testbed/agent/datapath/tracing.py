@@ -3,8 +3,8 @@
 from testbed.agent.datapath import libbpf
 from testbed.agent.datapath.bcc_compiler import compile_c
 from testbed.agent.datapath.loaded import Datapath
+from testbed.agent.messages import RxeEvent
 from testbed.errors import MachineError
-from testbed.system.channel import Message
 
 _KINDS = ("nak", "rnr-nak", "timeout", "retransmit")
 _OFFSETS = {
@@ -28,10 +28,10 @@ class RxeTracer:
         except Exception as error:  # BCC raises nothing narrower
             raise MachineError(f"cannot trace rxe: {error}") from None
 
-    def news(self) -> Message:
+    def take_events(self) -> list[RxeEvent]:
         timebase, origin = self._datapath.timebase, self._datapath.engine.origin
-        events = [
-            (
+        return [
+            RxeEvent(
                 timebase.fabric_time(each.kernel_ns) - origin,
                 _KINDS[each.kind],
                 each.host_address & 0xFFFF,
@@ -40,4 +40,3 @@ class RxeTracer:
             )
             for each in self._compiled["events"].values()
         ]
-        return {"trace": events}

@@ -6,7 +6,6 @@ from typing import Any
 from testbed.agent.datapath import libbpf
 from testbed.agent.datapath.bcc_compiler import compile_c, explained
 from testbed.system.btf import Layout
-from testbed.system.channel import Message
 
 _MOST_MAP_ENTRIES = 10_000
 
@@ -52,7 +51,7 @@ class UserProgram:
         )
         libbpf.attach_ingress(function.fd, receiving_ifindex)
 
-    def maps(self) -> Message:
+    def maps(self) -> dict[str, Any]:
         from bcc.libbcc import lib
         from bcc.table import Array, HashTable, PerCpuArray
 
@@ -68,7 +67,7 @@ class UserProgram:
         }
 
 
-def _contents(table: Any) -> Message:
+def _contents(table: Any) -> dict[str, Any]:
     contents = {}
     for key in table.keys():  # noqa: SIM118 - not a dict
         plain = _plain(key)

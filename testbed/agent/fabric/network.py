@@ -9,6 +9,7 @@ import os
 import socket
 import subprocess
 from contextlib import ExitStack, closing
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,9 @@ from testbed.agent.datapath.loaded import Datapath
 from testbed.agent.fabric import rxe
 from testbed.agent.fabric.netlink import Netlink, Veths, stop_checksum_offload, veth_end
 from testbed.agent.fabric.rdma_netlink import RdmaNetlink
+from testbed.agent.messages import Build
 from testbed.scenario.topology import addresses
 from testbed.system import namespaces, processes
-from testbed.system.channel import Message
 
 HOST_INTERFACE, _HOST_IFINDEX = "eth0", 50
 _FABRIC_MTU = 9000
@@ -112,22 +113,22 @@ class Network(Mininet):
     def ifindex(self, port: int) -> int:
         return self._datapath.layout.constants["PORT_IFINDEX"] + port
 
-    def build(self, shape: Message) -> None:
+    def build(self, shape: Build) -> None:
         _disable_ipv6()
         with closing(Veths()) as veths:
             self._add_clock(veths)
-            for name in shape["switches"]:
+            for name in shape.switches:
                 self.addSwitch(name)
-            for number, (name, bus) in enumerate(shape["hosts"], 1):
+            for number, (name, bus) in enumerate(shape.hosts.items(), 1):
                 self._add_host(veths, name, number, bus, shape)
-            for node, port, peer, peer_port in shape["links"]:
+            for node, port, peer, peer_port in map(astuple, shape.cables):
                 veths.add(self._port_end(port), self._port_end(peer_port))
                 self._attach("receive", port)
                 self._attach("receive", peer_port)
                 self.addLink(node, peer, port, peer_port, intfName1=f"port{port}", intfName2=f"port{peer_port}")
             veths.bring_all_up()
         # An end that was up before its peer drops frames until the kernel has seen its carrier. Asking makes it look.
-        for end in ("clock", *(f"port{link[1]}" for link in shape["links"]), *(f"port{n}" for _, n in shape["hosts"])):
+        for end in ("clock", *(f"port{n}" for n in (*(cable.port for cable in shape.cables), *shape.hosts.values()))):
             Path(f"/sys/class/net/{end}/carrier").read_bytes()
 
     def stop(self) -> None:
@@ -158,12 +159,12 @@ class Network(Mininet):
         self._waker = self._undo.enter_context(socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0))
         self._waker.bind(("clock", 0))
 
-    def _add_host(self, veths: Veths, name: str, number: int, bus: int, shape: Message) -> None:
+    def _add_host(self, veths: Veths, name: str, number: int, bus: int, shape: Build) -> None:
         device, timebase = self._device_prefix + name, self._datapath.timebase
-        host = self.addHost(name, number=number, device=device, ipv6=shape["ipv6"], timebase=timebase)
+        host = self.addHost(name, number=number, device=device, ipv6=shape.ipv6, timebase=timebase)
         self._undo.callback(host.terminate)
         inner = veth_end(
-            HOST_INTERFACE, _HOST_IFINDEX, shape["mtu"], addresses.host_mac(number), host.namespaces.fds["net"]
+            HOST_INTERFACE, _HOST_IFINDEX, shape.mtu, addresses.host_mac(number), host.namespaces.fds["net"]
         )
         veths.add(self._port_end(bus), inner)
         self._attach("from_host", bus)

@@ -11,10 +11,10 @@ from typing import IO, Any
 from testbed.agent.datapath.loaded import Datapath
 from testbed.agent.datapath.timebase import Timebase
 from testbed.agent.fabric.network import Host, Network
+from testbed.agent.messages import FlowJob, FlowOutcome
 from testbed.agent.programs import workspace
 from testbed.errors import MachineError
 from testbed.system import processes
-from testbed.system.channel import Message
 from testbed.system.processes import Reader
 
 SET_UP_DEADLINE_S = 240
@@ -42,7 +42,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Connection:
-    flow: Message
+    flow: FlowJob
     source_qpn: int
     target_qpn: int
 
@@ -50,11 +50,10 @@ class Connection:
 class FlowProgram:
     """Goes through connect, start, any number of `attend`, finish and close."""
 
-    def __init__(self, setting: Setting, flows: list[Message]) -> None:
+    def __init__(self, setting: Setting, flows: list[FlowJob]) -> None:
         self.setting = setting
         self.flows = flows
-        # By flow number: end_ns, and `problem` or what the program itself measured.
-        self.outcomes: dict[int, Message] = {}
+        self.outcomes: dict[int, FlowOutcome] = {}  # by flow number
         self.undo = ExitStack()
         self._outputs: dict[str, IO[bytes]] = {}
 
@@ -77,6 +76,15 @@ class FlowProgram:
 
     def finish(self) -> None:
         """Called when the fabric has stopped."""
+
+    def flow_ended(self, flow: FlowJob, end_ns: int, problem: str | None) -> FlowOutcome:
+        """Only a flow's first end counts."""
+        end = self.setting.timebase.fabric_time(end_ns) - self.setting.datapath.engine.origin
+        return self.outcomes.setdefault(flow.number, FlowOutcome(flow.number, end, problem))
+
+    def start_ns(self, flow: FlowJob) -> int:
+        """How long after the others' origin the flow starts, on the kernel's clock."""
+        return self.setting.timebase.kernel_span_ns(flow.start)
 
     def is_done(self) -> bool:
         return len(self.outcomes) == len(self.flows)
@@ -134,7 +142,7 @@ class ReportingProgram(FlowProgram):
     def stream_ended(self, stream: int, end_ns: int, problem: str | None) -> None:
         raise NotImplementedError
 
-    def read_connection(self, flow: Message) -> Connection:
+    def read_connection(self, flow: FlowJob) -> Connection:
         try:
             _, source_qpn, target_qpn = self._report(SET_UP_DEADLINE_S).split()
         except TimeoutError:
@@ -152,4 +160,4 @@ class ReportingProgram(FlowProgram):
 
     def _failure(self, what: str) -> MachineError:
         printed = "".join(f"\n{name}: {text[-1000:]}" for name, text in self.outputs().items())
-        return MachineError(f"the {self.flows[0]['program']} program {what}{printed}")
+        return MachineError(f"the {self.flows[0].program} program {what}{printed}")

@@ -4,9 +4,9 @@ import subprocess
 from collections import Counter
 from contextlib import suppress
 
+from testbed.agent.messages import FlowJob
 from testbed.agent.programs.base import SET_UP_DEADLINE_S, Connection, ReportingProgram
 from testbed.system import processes
-from testbed.system.channel import Message
 from testbed.system.processes import Reader
 
 _MOST_COMPLETIONS = 32767  # in one of rxe's queues
@@ -16,11 +16,11 @@ class OwnProgram(ReportingProgram):
     """A program that is built on c/events.c."""
 
     def connect_program(
-        self, program: str, sizes: str, completions: Counter[str], lines: list[str], streams: list[Message]
+        self, program: str, sizes: str, completions: Counter[str], lines: list[str], streams: list[FlowJob]
     ) -> list[Connection]:
         """`completions` has the hosts in order, and `streams` the flow of each queue pair."""
         self._streams = streams
-        self._unfinished = {flow["number"]: len(flow["streams"]) for flow in self.flows}
+        self._unfinished = {flow.number: len(flow.streams) for flow in self.flows}
         hosts = [self.host(name) for name in completions]
         host_lines = [
             f"{host.namespaces.fds['net']} {host.namespaces.fds['mnt']} {host.gid_index} "
@@ -50,30 +50,30 @@ class OwnProgram(ReportingProgram):
                 while True:
                     self.take_report(self.reports.line(0))
 
-    def connection_words(self, flow: Message) -> tuple[int, ...]:
+    def connection_words(self, flow: FlowJob) -> tuple[int, ...]:
         """MTU TCLASS TIMEOUT RETRIES. The timeout runs on the kernel's clock."""
-        return flow["mtu"], flow["tos"], flow["timeout_code"] + self.setting.timebase.shift, flow["retries"]
+        return flow.mtu, flow.tos, flow.timeout_code + self.setting.timebase.shift, flow.retries
 
     def stream_ended(self, stream: int, end_ns: int, problem: str | None) -> None:
-        number = self._streams[stream]["number"]
+        number = self._streams[stream].number
         self._unfinished[number] -= 1
         if problem or not self._unfinished[number]:
-            self.outcomes.setdefault(number, {"end_ns": end_ns, "problem": problem})
+            self.flow_ended(self._streams[stream], end_ns, problem)
 
 
 class Builtin(OwnProgram):
     def connect(self) -> list[Connection]:
-        in_order = sorted(self.flows, key=lambda flow: flow["start_ns"])
-        streams = [(flow, size) for flow in in_order for size in flow["streams"]]
+        in_order = sorted(self.flows, key=self.start_ns)
+        streams = [(flow, size) for flow in in_order for size in flow.streams]
         completions: Counter[str] = Counter()
         for flow, _ in streams:
-            completions[flow["from"]] += flow["depth"]
-            completions[flow["to"]] += flow["depth"]
+            completions[flow.source] += flow.depth
+            completions[flow.target] += flow.depth
         places = {name: place for place, name in enumerate(completions)}
-        sizes = f"{len(streams)} {max(flow['message'] for flow in self.flows)}"
+        sizes = f"{len(streams)} {max(flow.message for flow in self.flows)}"
         lines = [self._describe(flow, size, places) for flow, size in streams]
         return self.connect_program("flows", sizes, completions, lines, [flow for flow, _ in streams])
 
-    def _describe(self, flow: Message, size: int, places: dict[str, int]) -> str:
-        messages = (flow["verb"], size, flow["message"], flow["depth"], flow["start_ns"])
-        return " ".join(map(str, (places[flow["from"]], places[flow["to"]], *messages, *self.connection_words(flow))))
+    def _describe(self, flow: FlowJob, size: int, places: dict[str, int]) -> str:
+        messages = (flow.verb, size, flow.message, flow.depth, self.start_ns(flow))
+        return " ".join(map(str, (places[flow.source], places[flow.target], *messages, *self.connection_words(flow))))

@@ -11,11 +11,11 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from testbed.agent.messages import CommandNews, Ending, Input, ReadySign, Signal, StartCommand, WindowSize
 from testbed.agent.programs import listening, workspace
 from testbed.agent.programs.base import Setting
 from testbed.errors import InputError
 from testbed.system import processes
-from testbed.system.channel import Message
 
 _NOT_FOUND, _NOT_RUNNABLE = 127, 126
 _MOST_UNSENT_BYTES = 1 << 18
@@ -24,15 +24,16 @@ _MOST_UNSENT_BYTES = 1 << 18
 class HostProcess:
     """Like a FlowProgram, it is attended to when one of its descriptors is readable, or when it is due."""
 
-    def __init__(self, setting: Setting, job: Message) -> None:
-        self._setting, self._job, self._host = setting, job, setting.network[job["host"]]
+    def __init__(self, setting: Setting, job: StartCommand) -> None:
+        self._setting, self._job, self._host = setting, job, setting.network[job.host]
         self._began_ns = self._due_ns = time.monotonic_ns()
         self._sources: dict[int, str] = {}
         self._sink: int | None = None
         self._unfed, self._input_ended = bytearray(), False
-        self._news: Message = {}
+        self._became_ready = False
+        self._ending: Ending | None = None
         self._unsent = {"stdout": bytearray(), "stderr": bytearray()}
-        self._awaited: Message | None = job["ready"]
+        self._awaited = job.ready
         self._tails = {"stdout": b"", "stderr": b""}
         self._roce_before = setting.roce_bytes(self._host.number)
         self._exit_fd: int | None = None
@@ -40,8 +41,7 @@ class HostProcess:
             self._process = self._spawn()
             self._exit_fd = os.pidfd_open(self._process.pid)
         except OSError as error:
-            self._end(_NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE)
-            self._news["unstarted"] = error.strerror
+            self._end(_NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE, error.strerror)
 
     def descriptors(self) -> list[int]:
         return [*self._sources, *([] if self._exit_fd is None else [self._exit_fd])]
@@ -51,22 +51,19 @@ class HostProcess:
         return [self._sink] if self._unfed and self._sink is not None else []
 
     def due_ns(self) -> int | None:
-        looking = self._awaited and not self._awaited["output"]
+        looking = self._awaited is not None and not self._awaited.output
         return self._due_ns if looking and self._exit_fd is not None else None
 
     def has_news(self) -> bool:
-        return bool(self._news) or sum(map(len, self._unsent.values())) > _MOST_UNSENT_BYTES * (not self._job["eager"])
+        is_due = sum(map(len, self._unsent.values())) > (0 if self._job.eager else _MOST_UNSENT_BYTES)
+        return is_due or self._became_ready or self._ending is not None
 
-    def is_spent(self) -> bool:
-        return not self.descriptors() and not self._news and not any(self._unsent.values())
-
-    def take_news(self) -> Message:
-        news, self._news = self._news, {}
-        for stream, unsent in self._unsent.items():
-            if unsent:
-                news[stream] = bytes(unsent)
-                unsent.clear()
-        return news | ({"unfed": len(self._unfed)} if self._unfed else {})
+    def take_news(self) -> CommandNews:
+        output = {stream: bytes(unsent) for stream, unsent in self._unsent.items() if unsent}
+        news = CommandNews(self._job.number, output, len(self._unfed), self._became_ready, self._ending)
+        self._unsent = {stream: bytearray() for stream in self._unsent}
+        self._became_ready, self._ending = False, None
+        return news
 
     def attend(self) -> None:
         # First, so that all that it wrote before it ended is read below.
@@ -82,47 +79,44 @@ class HostProcess:
         if now_ns >= self._due_ns:
             self._due_ns = now_ns + listening.pause_ns(self._setting.timebase, now_ns - self._began_ns)
 
-    def feed(self, data: bytes, last: bool) -> None:
-        self._unfed += data
-        self._input_ended |= last
-        self._write()
-
-    def resize(self, rows: int, columns: int) -> None:
-        if self._sink is not None and self._job["terminal"]:
-            fcntl.ioctl(self._sink, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
-
-    def signal(self, number_sent: int) -> None:
-        """Its children get it too. Once it has ended, its number may be another process's."""
-        if self._exit_fd is not None:
-            with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, number_sent)
+    def tell(self, what: Input | Signal | WindowSize) -> None:
+        match what:
+            case Input():
+                self._unfed += what.data
+                self._input_ended |= what.is_last
+                self._write()
+            case WindowSize() if self._sink is not None and self._job.terminal:
+                fcntl.ioctl(self._sink, termios.TIOCSWINSZ, struct.pack("4H", what.rows, what.columns, 0, 0))
+            case Signal() if self._exit_fd is not None:  # once it has ended, its number may be another process's
+                with suppress(ProcessLookupError):
+                    os.killpg(self._process.pid, what.number)
 
     def kill(self) -> None:
         if self._exit_fd is not None:
-            self.signal(signal.SIGKILL)
+            self.tell(Signal(signal.SIGKILL))
             processes.await_end(self._process, 60)
 
     def _spawn(self) -> "subprocess.Popen[bytes]":
         job = self._job
         try:
-            user = pwd.getpwuid(int(job["user"])) if job["user"].isdecimal() else pwd.getpwnam(job["user"])
+            user = pwd.getpwuid(int(job.user)) if job.user.isdecimal() else pwd.getpwnam(job.user)
         except (KeyError, OverflowError):
-            raise InputError(f"the hosts have no user {job['user']!r}. They all have `nobody`") from None
-        environment = workspace.environment(self._host) | (self._setting.time_variables() if job["fabric_time"] else {})
-        options: dict[str, Any] = {"env": environment | job["env"], "cwd": workspace.WORK}
+            raise InputError(f"the hosts have no user {job.user!r}. They all have `nobody`") from None
+        environment = workspace.environment(self._host) | (self._setting.time_variables() if job.fabric_time else {})
+        options: dict[str, Any] = {"env": environment | job.env, "cwd": workspace.WORK}
         if user.pw_uid:
             options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
-        if job["terminal"]:
+        if job.terminal:
             main, other = os.openpty()
             self._sources, self._sink, ends = {main: "stdout"}, os.dup(main), [other, os.dup(other), os.dup(other)]
-            self.resize(*job["terminal"])
+            self.tell(job.terminal)
         else:
             (stdin, self._sink), (out, stdout), (err, stderr) = (os.pipe() for _ in range(3))
             self._sources, ends = {out: "stdout", err: "stderr"}, [stdin, stdout, stderr]
         for fd in (*self._sources, self._sink):
             os.set_blocking(fd, False)
-        arguments = ["setsid", "--ctty", *job["arguments"]] if job["terminal"] else job["arguments"]
-        options |= dict(zip(("stdin", "stdout", "stderr"), ends, strict=True), start_new_session=not job["terminal"])
+        arguments = ["setsid", "--ctty", *job.arguments] if job.terminal else job.arguments
+        options |= dict(zip(("stdin", "stdout", "stderr"), ends, strict=True), start_new_session=not job.terminal)
         try:
             for fd in ends:  # so that it can open /dev/stdout
                 os.fchown(fd, user.pw_uid, -1)
@@ -142,7 +136,7 @@ class HostProcess:
             os.close(fd)
             del self._sources[fd]
         self._unsent[stream] += data
-        if self._awaited and (text := self._awaited["output"]):
+        if self._awaited and (text := self._awaited.output):
             seen = self._tails[stream] + data
             self._tails[stream] = seen[-len(text.encode()) :]
             if text.encode() in seen:
@@ -162,27 +156,24 @@ class HostProcess:
             os.close(self._sink)
             self._sink = None
 
-    def _is_listening(self, sign: Message) -> bool:
-        if sign["rdma_port"]:
-            return listening.is_listening_for_rdma(self._host, self._process.pid, sign["rdma_port"])
-        return bool(sign["port"]) and listening.is_listening(self._process.pid, sign["port"])
+    def _is_listening(self, sign: ReadySign) -> bool:
+        if sign.rdma_port:
+            return listening.is_listening_for_rdma(self._host, self._process.pid, sign.rdma_port)
+        return sign.port is not None and listening.is_listening(self._process.pid, sign.port)
 
     def _become_ready(self) -> None:
-        self._awaited, self._news["ready"] = None, True
+        self._awaited, self._became_ready = None, True
 
-    def _end(self, status: int) -> None:
-        while self._job["terminal"] and any(map(self._drain, list(self._sources))):
+    def _end(self, status: int, unstarted: str | None = None) -> None:
+        while self._job.terminal and any(map(self._drain, list(self._sources))):
             pass
         for fd in (self._exit_fd, self._sink):
             if fd is not None:
                 os.close(fd)
         self._exit_fd = self._sink = None
         self._unfed.clear()
-        self._news |= {
-            "exit_status": status,
-            "span": self._setting.timebase.fabric_span(time.monotonic_ns() - self._began_ns),
-            "roce_bytes": self._setting.roce_bytes(self._host.number) - self._roce_before,
-        }
+        span = self._setting.timebase.fabric_span(time.monotonic_ns() - self._began_ns)
+        self._ending = Ending(status, span, self._setting.roce_bytes(self._host.number) - self._roce_before, unstarted)
 
     def _drain(self, fd: int) -> bool:
         """A terminal gives at most a few KB to each read. Returns whether there may be more."""

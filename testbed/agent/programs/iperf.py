@@ -12,6 +12,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from testbed.agent.messages import FlowOutcome
 from testbed.agent.programs.base import Connection, FlowProgram
 from testbed.agent.programs.listening import await_listener
 from testbed.scenario.topology import addresses
@@ -30,10 +31,10 @@ class Iperf(FlowProgram):
 
     def connect(self) -> list[Connection]:
         (self._flow,) = self.flows
-        port = _FIRST_PORT + self._flow["number"]
+        port = _FIRST_PORT + self._flow.number
         self._common = ["iperf3", f"--port={port}", "--interval=0", "--forceflush"]
         command = [*self._common, "--server", "--one-off", f"--rcv-timeout={_DAY_MS}"]
-        self._server = self.spawn(self._flow["to"], "server", command)
+        self._server = self.spawn(self._flow.target, "server", command)
         await_listener(self.setting.timebase, self._server, port, lambda: self.output("server"))
         self._server_fd = os.pidfd_open(self._server.pid)
         self.undo.callback(os.close, self._server_fd)
@@ -41,7 +42,7 @@ class Iperf(FlowProgram):
         return []
 
     def start(self, origin_ns: int) -> None:
-        self._due_ns: int = origin_ns + self._flow["start_ns"]
+        self._due_ns: int = origin_ns + self.start_ns(self._flow)
 
     def descriptors(self) -> list[int]:
         return [self._server_fd]
@@ -52,27 +53,27 @@ class Iperf(FlowProgram):
     def attend(self) -> None:
         flow, now_ns = self._flow, time.monotonic_ns()
         if not self._client_started:
-            target = addresses.fabric_address(self.host(flow["to"]).number)
-            options = [f"--client={target}", "--time=0", f"--tos={flow['tos']}", f"--parallel={len(flow['streams'])}"]
-            self._client = self.spawn(flow["from"], "client", [*self._common, *options])
+            target = addresses.fabric_address(self.host(flow.target).number)
+            options = [f"--client={target}", "--time=0", f"--tos={flow.tos}", f"--parallel={len(flow.streams)}"]
+            self._client = self.spawn(flow.source, "client", [*self._common, *options])
             self._client_started = True
         before, self._arrived = self._arrived, self._count_arrived()
-        missing = sum(flow["streams"]) - self._arrived
+        missing = sum(flow.streams) - self._arrived
         programs = {"client": self._client, "server": self._server}
         gave_up = [name for name, process in programs.items() if process.poll() is not None]
         if missing <= 0 or gave_up:
             problem = None if missing <= 0 else self.output(gave_up[0]).strip().rpartition("\n")[2] or "iperf3 ended"
-            self.outcomes[flow["number"]] = {"end_ns": now_ns, "problem": problem, "arrived": self._arrived}
+            self.flow_ended(flow, now_ns, problem).arrived = self._arrived
             self._server.kill()  # first, so that it resets what the client's kernel would go on sending
             self._client.kill()
             return
         # It cannot finish sooner than line rate allows. While nothing arrives, look less and less often.
         self._patience = 1 if self._arrived > before else self._patience + max(1, self._patience // 16)
-        wait = max(missing * flow["time_per_byte"], _SHORTEST_POLL * self._patience)
+        wait = max(missing * flow.time_per_byte, _SHORTEST_POLL * self._patience)
         self._due_ns = now_ns + self.setting.timebase.kernel_span_ns(round(wait))
 
     def finish(self) -> None:
-        self.outcomes.setdefault(self._flow["number"], {"end_ns": None, "arrived": self._count_arrived()})
+        self.outcomes.setdefault(self._flow.number, FlowOutcome(self._flow.number, arrived=self._count_arrived()))
 
     def _count_arrived(self) -> int:
         received = []

@@ -16,8 +16,8 @@ _FIRST_PORT = 18515
 class WriteBandwidth(ReportingProgram):
     def connect(self) -> list[Connection]:
         (flow,) = self.flows
-        qps, port = len(flow["streams"]), _FIRST_PORT + flow["number"]
-        messages = flow["streams"][0] // flow["message"]
+        qps, port = len(flow.streams), _FIRST_PORT + flow.number
+        messages = flow.streams[0] // flow.message
         environment = os.environ | self.setting.time_variables("flow_report.so")
 
         def command(host: str) -> list[str]:
@@ -25,26 +25,26 @@ class WriteBandwidth(ReportingProgram):
                 "ib-dev": self.host(host).device,
                 "gid-index": self.host(host).gid_index,
                 "port": port,
-                "size": flow["message"],
+                "size": flow.message,
                 "iters": messages,
                 "qp": qps,
-                "mtu": flow["mtu"],
-                "tx-depth": flow["depth"],
+                "mtu": flow.mtu,
+                "tx-depth": flow.depth,
                 "cq-mod": 1,
-                "tclass": flow["tos"],
-                "qp-timeout": flow["timeout_code"],
+                "tclass": flow.tos,
+                "qp-timeout": flow.timeout_code,
             }
             flags = ["--CPU-freq", "--noPeak", "--report_gbits"]
             return ["ib_write_bw", *flags, *(f"--{name}={value}" for name, value in options.items())]
 
-        server = self.spawn(flow["to"], "server", command(flow["to"]), env=environment)
+        server = self.spawn(flow.target, "server", command(flow.target), env=environment)
         await_listener(self.setting.timebase, server, port, lambda: self.output("server"))
         reading, writing = os.pipe()
         self._client = self.spawn(
-            flow["from"],
+            flow.source,
             "client",
-            [*command(flow["from"]), addresses.side_address(self.host(flow["to"]).number)],
-            env=environment | {"TESTBED_FLOW": f"{writing} {qps} {qps * messages} {flow['start_ns']}"},
+            [*command(flow.source), addresses.side_address(self.host(flow.target).number)],
+            env=environment | {"TESTBED_FLOW": f"{writing} {qps} {qps * messages} {self.start_ns(flow)}"},
             stdin=subprocess.PIPE,
             pass_fds=[writing],
         )
@@ -55,13 +55,13 @@ class WriteBandwidth(ReportingProgram):
         return [self.read_connection(flow) for _ in range(qps)]
 
     def stream_ended(self, stream: int, end_ns: int, problem: str | None) -> None:
-        self.outcomes[self.flows[0]["number"]] = {"end_ns": end_ns, "problem": problem}
+        self.flow_ended(self.flows[0], end_ns, problem)
 
     def finish(self) -> None:
         for outcome in self.outcomes.values():
-            if not outcome["problem"]:
+            if not outcome.problem:
                 processes.await_end(self._client, SET_UP_DEADLINE_S)
-                outcome["reported_gbps"] = _average_bandwidth(self.output("client"))
+                outcome.reported_gbps = _average_bandwidth(self.output("client"))
 
 
 def _average_bandwidth(printed: str) -> float:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from testbed.agent.messages import StartClock
 from testbed.engines.agent_link import AgentLink
 from testbed.engines.guest import image, qemu, snapshots
 from testbed.engines.guest.hardware import Accelerator, Hardware, fastest_accelerator
@@ -48,11 +49,11 @@ class GuestEngine:
             is_live or traffic.commands or document.setup.build or not all(flow.is_own for flow in traffic.flows)
         )
         return Terms(
-            slowdown=1,
+            engine=self.name,
+            clock=StartClock(seed=document.seed),
             accelerator=Accelerator.COUNTING if has_programs else fastest_accelerator(),
             runs_freely=False,
             time_to_terminate=_TIME_TO_TERMINATE,
-            timebase={"seed": document.seed},
             record={"guest_memory_mib": scenario.sizing.memory_mib},
         )
 

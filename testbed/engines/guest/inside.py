@@ -10,8 +10,8 @@ from typing import Protocol
 
 from testbed.agent.datapath.timebase import Timebase
 from testbed.agent.main import serve
+from testbed.agent.messages import StartClock
 from testbed.system import channel, processes
-from testbed.system.channel import Message
 
 _BEGIN_SLICE, _METER_CHILDREN, _SEED = range(0xEC00, 0xEC03)  # as in kernel/control.c
 _OWN_PRIORITY, _SOFTIRQ_PRIORITY = 1, 2
@@ -36,8 +36,8 @@ class EventTimebase(Timebase):
         time.clock_settime_ns(time.CLOCK_REALTIME, _FIRST_DATE_S * 10**9)
         Path("/proc/sys/kernel/ns_last_pid").write_text(str(_FIRST_PID))
 
-    def begin(self, settings: Message) -> None:
-        fcntl.ioctl(self._device, _SEED, struct.pack("=Q", settings["seed"] % 2**64))
+    def begin(self, settings: StartClock) -> None:
+        fcntl.ioctl(self._device, _SEED, struct.pack("=Q", settings.seed % 2**64))
 
     def begin_slice(self) -> tuple[int | None, list[int]]:
         fcntl.ioctl(self._device, _BEGIN_SLICE)

@@ -9,6 +9,7 @@ import io
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from testbed.engines.agent_link import AgentLink
 from testbed.engines.guest import image, loader, qemu
@@ -17,7 +18,7 @@ from testbed.engines.guest.qemu import Guest, SnapshotError
 from testbed.paths import PACKAGE, cache_folder
 from testbed.system import cache, channel
 from testbed.system.archives import archive
-from testbed.system.channel import Message
+from testbed.system.channel import Request
 
 # Python starts slowly under emulation, so the agent gets none of the orchestrator's code or libraries.
 _AGENT_FILES = (
@@ -36,12 +37,12 @@ def agent_files(built: image.Image) -> dict[str, Path]:
 
 
 def link_to(guest: Guest, console: Path) -> AgentLink:
-    def ask(request: Message) -> Message:
+    def exchange(request: Request[Any]) -> Any:
         guest.send(channel.encode(request))
         (reply,) = guest.replies()
         return channel.decode(io.BytesIO(reply).read)
 
-    return AgentLink(ask, console)
+    return AgentLink(exchange, console)
 
 
 def restore(hardware: Hardware, steps: list[Step], console: Path, say: Callable[[str], None]) -> Guest:

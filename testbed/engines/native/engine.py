@@ -6,7 +6,9 @@ import subprocess
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
+from testbed.agent.messages import StartClock
 from testbed.engines import programs
 from testbed.engines.agent_link import AgentLink
 from testbed.engines.native import requirements, slowdown
@@ -16,7 +18,7 @@ from testbed.paths import PACKAGE
 from testbed.scenario.resolved import Resolved
 from testbed.scenario.values.clock import SECOND
 from testbed.system import cache, channel, processes
-from testbed.system.channel import Message
+from testbed.system.channel import Request
 
 _MOST_STOCK_HOSTS = 32  # stock rxe shows every device in every namespace, so its memory grows with the square
 _TIME_TO_TERMINATE = 2 * SECOND  # of real time
@@ -56,12 +58,12 @@ class NativeEngine:
     def terms(self, scenario: Resolved, is_live: bool) -> Terms:
         shift = slowdown.choose_shift(scenario)
         return Terms(
-            slowdown=1 << shift,
+            engine=self.name,
+            clock=StartClock(shift=shift),
             accelerator=None,
             runs_freely=True,
             time_to_terminate=_TIME_TO_TERMINATE >> shift,
             caveats=slowdown.caveats(scenario, shift, is_live),
-            timebase={"shift": shift},
         )
 
     @contextmanager
@@ -76,7 +78,7 @@ class NativeEngine:
             link = _link_to(agent, console)
             for step, request in order.steps:
                 say(step)
-                link.call(request["do"], **request)
+                link.call(request)
             packages = requirements.package_versions(order.scenario.document.setup.packages)
             link.versions = {"linux": platform.release(), **packages}
             yield link
@@ -118,7 +120,7 @@ def _link_to(agent: "subprocess.Popen[bytes]", console: Path) -> AgentLink:
     requests, replies = agent.stdin, processes.Reader(agent.stdout)
     deadline_s = processes.silence_deadline_s()
 
-    def ask(request: Message) -> Message:
+    def exchange(request: Request[Any]) -> Any:
         try:
             requests.write(channel.encode(request))
             requests.flush()
@@ -128,7 +130,7 @@ def _link_to(agent: "subprocess.Popen[bytes]", console: Path) -> AgentLink:
             last_words = "".join(f"\n  {line}" for line in console.read_text(errors="replace").splitlines()[-5:])
             raise MachineError(f"the native agent {what}. Its log is kept in {console}{last_words}") from None
 
-    return AgentLink(ask, console)
+    return AgentLink(exchange, console)
 
 
 def _end(agent: "subprocess.Popen[bytes]") -> None:

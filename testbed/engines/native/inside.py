@@ -8,9 +8,9 @@ from pathlib import Path
 
 from testbed.agent.datapath.timebase import Timebase
 from testbed.agent.main import serve
+from testbed.agent.messages import StartClock
 from testbed.errors import TestbedError
 from testbed.system import channel
-from testbed.system.channel import Message
 
 _SLICE_NS = 250_000_000
 _PROGRAM_NICENESS = 10  # rxe's workers stand for hardware, which a busy program does not hold up
@@ -19,8 +19,8 @@ _PROGRAM_NICENESS = 10  # rxe's workers stand for hardware, which a busy program
 class SlowedTimebase(Timebase):
     start_margin_ns = 100_000_000
 
-    def begin(self, settings: Message) -> None:
-        self.shift = settings["shift"]
+    def begin(self, settings: StartClock) -> None:
+        self.shift = settings.shift
 
     def begin_slice(self) -> tuple[int | None, list[int]]:
         return time.monotonic_ns() + _SLICE_NS, []
@@ -43,7 +43,7 @@ def main(programs: str) -> None:
             sys.exit()
         return data
 
-    def send(message: Message) -> None:
+    def send(message: object) -> None:
         try:
             replies.write(channel.encode(message))
             replies.flush()

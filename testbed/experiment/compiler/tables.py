@@ -1,4 +1,4 @@
-"""A scenario, as the tables of bpf/core/state.h and the jobs of the agent."""
+"""A resolved scenario, as the tables that the data path reads (bpf/core/state.h)."""
 
 import ctypes
 import hashlib
@@ -10,50 +10,12 @@ from testbed.scenario.devices.nic import Dcqcn
 from testbed.scenario.devices.switch import NicPfc, NicPort, SwitchPort
 from testbed.scenario.resolved import Resolved
 from testbed.scenario.topology.graph import Graph, Port, Routes
-from testbed.scenario.traffic.flows import Flow
-from testbed.scenario.values.clock import NEVER, SECOND, timeout_code, timeout_in_effect
+from testbed.scenario.values.clock import NEVER, timeout_in_effect
 from testbed.system.btf import Layout, assign
-from testbed.system.channel import Message
 
 DCQCN_ONE = 1 << 30  # as in bpf/congestion/dcqcn.h
 _LEAST_WEIGHT = 0.01
 _CREDIT_BYTES = 64
-
-
-def shape(graph: Graph) -> Message:
-    """All that the namespaces and veths depend on. Scenarios with the same shape share a snapshot."""
-    ports = list(graph.ports.values())
-    return {
-        "hosts": [(host, graph.bus_number(host)) for host in graph.hosts],
-        "switches": graph.switches,
-        "links": [(a.node, a.number, b.node, b.number) for a, b in zip(ports[::2], ports[1::2], strict=True)],
-        "mtu": graph.ip_mtu,
-        "ipv6": graph.ip == 6,
-    }
-
-
-def flow_job(scenario: Resolved, number: int, flow: Flow) -> Message:
-    graph = scenario.graph
-    nic = scenario.devices.nics[flow.target if flow.verb == "read" else flow.source]
-    paths = [graph.ports_along(nodes) for nodes in flow.fixed_paths()] or [[]] * flow.qps
-    return {
-        "number": number,
-        "program": flow.program,
-        "from": flow.source,
-        "to": flow.target,
-        "verb": flow.verb,
-        "streams": flow.streams(),
-        "message": flow.request_bytes(graph.mtu),
-        "depth": flow.depth(graph.mtu),
-        "start": flow.start,
-        "mtu": graph.mtu,
-        "time_per_byte": 8 * SECOND / sum(port.rate for port in graph.ports_of(flow.target)),
-        "tos": flow.dscp << 2,
-        "timeout_code": timeout_code(nic.timeout),
-        "retries": nic.retries,
-        "ports_out": [[port.number for port in path] for path in paths],
-        "ports_back": [[graph.ports[port.far_end].number for port in reversed(path)] for path in paths],
-    }
 
 
 def headroom(graph: Graph, port: Port, settings: NicPort) -> int:

@@ -10,38 +10,41 @@ import tty
 from contextlib import ExitStack, closing, suppress
 from typing import Any
 
+from testbed.agent.messages import Input, WindowSize
 from testbed.errors import InputError, MachineError
 from testbed.experiment.live import sockets
+from testbed.experiment.live.requests import Busy, Exec, Exited, GetStatus, GoDown, Printed, Status, Tell, WentDown
 from testbed.system import processes
-from testbed.system.channel import Message
+from testbed.system.channel import Failure, Reply, Request
 
 _PATIENCE_FOR_STATUS_S, _PATIENCE_TO_GO_DOWN_S = 10, 60
 
 
-def ask(name: str, operation: str, **arguments: Any) -> Message:
+def call(name: str, request: Request[Reply]) -> Reply:
     peer = _connect(name)
     with closing(peer.socket):
         peer.socket.settimeout(processes.silence_deadline_s())
-        peer.send({"do": operation, **arguments})
-        return _receive(peer, name)
+        peer.send(request)
+        reply: Reply = _receive(peer, name)
+        return reply
 
 
-def statuses() -> list[Message]:
-    """Of every fabric. One that is starting or busy has only its name, and one that has just gone is left out."""
-    found = []
+def statuses() -> list[Status | Busy]:
+    """Of every fabric. One that has just gone is left out."""
+    found: list[Status | Busy] = []
     for name in sockets.names():
         if peer := sockets.connect(name):
             with closing(peer.socket), suppress(EOFError, ConnectionError):
                 peer.socket.settimeout(_PATIENCE_FOR_STATUS_S)
                 try:
-                    peer.send({"do": "status"})
+                    peer.send(GetStatus())
                     found.append(peer.receive())
                 except TimeoutError:
-                    found.append({"name": name, "pid": peer.pid, "busy": True})
+                    found.append(Busy(name, peer.pid))
     return found
 
 
-def down(name: str) -> Message | None:
+def down(name: str) -> WentDown | None:
     """None if it was not up. A keeper that does not answer is killed, which ends its engine too."""
     if not (peer := sockets.connect(name)):
         return None
@@ -54,52 +57,49 @@ def down(name: str) -> Message | None:
         undo.callback(os.close, keeper)
         peer.socket.settimeout(min(_PATIENCE_TO_GO_DOWN_S, processes.silence_deadline_s()))
         try:
-            peer.send({"do": "down"})
-            reply = peer.receive()
+            peer.send(GoDown())
+            reply: WentDown = peer.receive()
         except (EOFError, OSError):
             with suppress(ProcessLookupError):
                 signal.pidfd_send_signal(keeper, signal.SIGKILL)
-            reply = {"warnings": ["its keeper did not answer, and was killed. The run has no result.json"]}
+            reply = WentDown(None, ["its keeper did not answer, and was killed. The run has no result.json"])
         processes.readable([keeper], _PATIENCE_TO_GO_DOWN_S)
         return reply
 
 
-def execute(name: str, command: Message, on_terminal: bool) -> int:
+def execute(name: str, command: dict[str, Any], on_terminal: bool) -> int:
     """Run a command with this process's input and output, and return its status as a shell would."""
     peer, sending = _connect(name), threading.Lock()
 
-    def tell(method: str, **arguments: Any) -> None:
+    def tell(what: Input | WindowSize) -> None:
         with sending, suppress(OSError):
-            peer.send({"do": "tell", "method": method, **arguments})
+            peer.send(Tell(what))
 
     def forward_input() -> None:
         with suppress(OSError):  # closed, or a terminal that this background job may not read
             while data := os.read(0, 1 << 16):
-                tell("feed", data=data, last=False)
-        tell("feed", data=b"", last=True)
+                tell(Input(data, is_last=False))
+        tell(Input(b"", is_last=True))
 
-    def window() -> dict[str, int]:
-        return dict(zip(("columns", "rows"), shutil.get_terminal_size(), strict=True))
+    def window() -> WindowSize:
+        return WindowSize(*reversed(shutil.get_terminal_size()))
 
     with ExitStack() as undo:
         undo.callback(peer.socket.close)
-        size = [window()["rows"], window()["columns"]] if on_terminal else None
-        peer.send({"do": "exec", "command": command, "terminal": size})
+        peer.send(Exec(command, window() if on_terminal else None))
         signal.signal(signal.SIGTTIN, signal.SIG_IGN)
         if on_terminal:
             undo.callback(termios.tcsetattr, 0, termios.TCSADRAIN, termios.tcgetattr(0))
             tty.setraw(0, termios.TCSADRAIN)
-            signal.signal(
-                signal.SIGWINCH, lambda *_: threading.Thread(target=tell, args=["resize"], kwargs=window()).start()
-            )
+            signal.signal(signal.SIGWINCH, lambda *_: threading.Thread(target=tell, args=[window()]).start())
         threading.Thread(target=forward_input, daemon=True).start()
-        while "ended" not in (message := _receive(peer, name)):
-            for stream in ("stdout", "stderr"):
-                getattr(sys, stream).buffer.write(message.get(stream, b""))
-                getattr(sys, stream).buffer.flush()
-    if message["complaint"]:
-        print(f"error: {message['complaint']}", file=sys.stderr)
-    return int(message["ended"] if message["ended"] >= 0 else 128 - message["ended"])
+        while not isinstance(message := _receive(peer, name), Exited):
+            if isinstance(message, Printed):
+                getattr(sys, message.stream).buffer.write(message.data)
+                getattr(sys, message.stream).buffer.flush()
+    if message.complaint:
+        print(f"error: {message.complaint}", file=sys.stderr)
+    return message.status if message.status >= 0 else 128 - message.status
 
 
 def _connect(name: str) -> sockets.Peer:
@@ -110,13 +110,13 @@ def _connect(name: str) -> sockets.Peer:
     raise InputError(f"the fabric {name!r} is not up. {advice}")
 
 
-def _receive(peer: sockets.Peer, name: str) -> Message:
+def _receive(peer: sockets.Peer, name: str) -> Any:
     try:
         message = peer.receive()
     except TimeoutError:
         raise MachineError(f"the fabric {name!r} does not answer. Next: testbed down") from None
     except (EOFError, OSError):
         raise MachineError(f"the fabric {name!r} has gone down") from None
-    if "error" in message:
-        raise (InputError if message["exit_status"] == InputError.exit_status else MachineError)(message["error"])
+    if isinstance(message, Failure):
+        raise message.as_error()
     return message

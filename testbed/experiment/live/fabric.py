@@ -50,7 +50,7 @@ class Process:
         self._execution.await_end(self._session.time)
         self._session.await_ends([self._execution])
         if check and self._execution.error:
-            raise WorkloadError(explain_command(self._execution.describe(), self._session.folder))
+            raise WorkloadError(explain_command(self._execution.result().as_json(), self._session.folder))
         return self
 
     def stop(self) -> Self:
@@ -79,7 +79,6 @@ class Fabric:
             run = Run(scenario, engine, progress, live=True)
             self._session = undo.enter_context(run.opened(folder, overwrite))
             self._undo: ExitStack | None = undo.pop_all()
-        self._description = run.description
         self.folder: Path = run.folder
         self.hosts: list[str] = list(self._session.scenario.graph.hosts)
 
@@ -168,8 +167,3 @@ class Fabric:
 def session_of(fabric: Fabric) -> Session:
     """The kit's own view of a fabric, which is not part of the public surface."""
     return fabric._open()
-
-
-def description_of(fabric: Fabric) -> dict[str, Any]:
-    """What runs it, under the keys of a result."""
-    return fabric._description

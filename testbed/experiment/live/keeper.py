@@ -1,19 +1,19 @@
 """The process that holds a live fabric, and serves the commands that address it."""
 
+import os
 import socket
 import time
-from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from testbed.errors import TestbedError
-from testbed.experiment.execution import Execution
-from testbed.experiment.live import changes
+from testbed.experiment.execution import Attendance, Execution
+from testbed.experiment.live import changes, requests
 from testbed.experiment.live.fabric import Fabric, session_of
 from testbed.experiment.live.sockets import Peer
-from testbed.experiment.measuring.readout import microseconds
-from testbed.scenario.values.clock import MS, SECOND
+from testbed.scenario.values.clock import MS, SECOND, microseconds
 from testbed.system import processes
-from testbed.system.channel import Message
+from testbed.system.channel import Failure
 
 # Spans of wall time. While an engine that runs freely is in a slice, it does not hear the user.
 _SHORTEST_SLICE, _FREE_RUNNING_SLICE, _LONGEST_SLICE = 20 * MS, 50 * MS, SECOND
@@ -27,8 +27,10 @@ class Keeper:
     to the wall's pace, or a waiting server would burn a core, and its timeouts would pass in an instant.
     """
 
-    def __init__(self, fabric: Fabric, listener: socket.socket, about: Message) -> None:
-        self._fabric, self._session, self._listener, self._about = fabric, session_of(fabric), listener, about
+    def __init__(self, fabric: Fabric, listener: socket.socket, name: str, scenario_name: str) -> None:
+        self._fabric, self._session, self._listener = fabric, session_of(fabric), listener
+        self._name, self._scenario_name = name, scenario_name
+        self._caller = 0  # the descriptor whose request is being answered
         self._peers: dict[int, Peer] = {}
         self._attending: dict[int, Execution] = {}
         self._slice, self._rest_s = _SHORTEST_SLICE, 0.0
@@ -48,7 +50,7 @@ class Keeper:
     def _peers_to_hear(self) -> list[int]:
         full = {fd for fd, execution in self._attending.items() if execution.unfed > _MOST_UNFED_BYTES}
         for fd in full:
-            self._send(fd, {})  # to learn whether it is still there
+            self._send(fd, None)  # to learn whether it is still there
         return [fd for fd in self._peers if fd not in full]
 
     def _rest(self) -> float:
@@ -69,44 +71,52 @@ class Keeper:
         except (EOFError, OSError):
             self._drop(fd)
             return False
-        if (operation := request.pop("do")) == "down":
+        if isinstance(request, requests.GoDown):
             return True
-        self._slice, self._rest_s = _SHORTEST_SLICE, 0
-        answer: Callable[..., Message | None] = getattr(self, f"_on_{operation}")
-        try:
-            if (reply := answer(fd, **request)) is not None:
-                self._send(fd, reply)
-        except TestbedError as error:
-            self._send(fd, {"error": str(error), "exit_status": error.exit_status})
+        self._slice, self._rest_s, self._caller = _SHORTEST_SLICE, 0, fd
+        self._send(fd, request.answer(self))
         return False
 
-    def _on_status(self, _: int) -> Message:
+    @requests.GetStatus.handler
+    def _status(self, _: requests.GetStatus) -> requests.Status:
         with suppress(TestbedError):
             self._session.catch_up()
-        running = [each.command.name for each in self._session.executions if each.status == "running"]
-        state = {"time_us": microseconds(self._session.time), "running": running}
-        return self._about | state | {"broken_by": self._session.link.broken_by}
+        return requests.Status(
+            name=self._name,
+            scenario=self._scenario_name,
+            engine=self._terms.engine,
+            accelerator=self._terms.accelerator,
+            slowdown=self._terms.slowdown,
+            hosts=self._fabric.hosts,
+            folder=str(self._fabric.folder.absolute()),
+            pid=os.getpid(),
+            time_us=microseconds(self._session.time),
+            running=[each.command.name for each in self._session.executions if each.status == "running"],
+            broken_by=self._session.link.broken_by,
+        )
 
-    def _on_read(self, _: int) -> Message:
-        return {"result": self._fabric.counters().data}
+    @requests.Read.handler
+    def _read(self, _: requests.Read) -> dict[str, Any]:
+        return self._fabric.counters().data
 
-    def _on_inject(self, _: int, fault: Message) -> Message:
-        return {"number": changes.inject(self._session, fault)}
+    @requests.Inject.handler
+    def _inject(self, request: requests.Inject) -> int:
+        return changes.inject(self._session, request.fault)
 
-    def _on_clear(self, _: int, fault: int | None) -> Message:
-        self._fabric.clear(fault)
-        return {}
+    @requests.Clear.handler
+    def _clear(self, request: requests.Clear) -> None:
+        self._fabric.clear(request.fault)
 
-    def _on_exec(self, fd: int, command: Message, terminal: list[int] | None) -> None:
-        def show(stream: str, data: bytes) -> None:
-            self._send(fd, {stream: data})
+    @requests.Exec.handler
+    def _exec(self, request: requests.Exec) -> None:
+        fd, command = self._caller, changes.command(self._session.scenario, request.command)
+        attendance = Attendance(request.terminal, lambda stream, data: self._send(fd, requests.Printed(stream, data)))
+        self._attending[fd] = self._session.start(command, attendance)
 
-        checked = changes.command(self._session.scenario, command)
-        self._attending[fd] = self._session.start(checked, {"terminal": terminal, "show": show})
-
-    def _on_tell(self, fd: int, method: str, **arguments: object) -> None:
-        if execution := self._attending.get(fd):
-            execution.tell(method, **arguments)
+    @requests.Tell.handler
+    def _tell(self, request: requests.Tell) -> None:
+        if execution := self._attending.get(self._caller):
+            execution.tell(request.what)
 
     def _let_time_pass(self) -> None:
         try:
@@ -117,12 +127,12 @@ class Keeper:
         except TestbedError as error:
             for fd in list(self._attending):
                 del self._attending[fd]
-                self._send(fd, {"error": str(error), "exit_status": error.exit_status})
+                self._send(fd, Failure(str(error), error.exit_status))
         for fd, execution in list(self._attending.items()):
             if execution.status != "running":
                 del self._attending[fd]
                 complaint = execution.error if execution.status == "missing" else None
-                self._send(fd, {"ended": execution.exit_status, "complaint": complaint})
+                self._send(fd, requests.Exited(execution.exit_status or 0, complaint))
 
     def _advance(self) -> None:
         session, began, time_before = self._session, time.monotonic(), self._session.time
@@ -131,7 +141,7 @@ class Keeper:
         if not self._terms.runs_freely:
             self._rest_s = (session.time - time_before) / SECOND - (time.monotonic() - began)
 
-    def _send(self, fd: int, message: Message) -> None:
+    def _send(self, fd: int, message: object) -> None:
         if fd in self._peers:
             with suppress(OSError):
                 self._peers[fd].send(message)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from testbed.errors import MachineError, TestbedError
 from testbed.experiment.live import sockets
-from testbed.experiment.live.fabric import Fabric, description_of, session_of
+from testbed.experiment.live.fabric import Fabric, session_of
 from testbed.experiment.live.keeper import Keeper
+from testbed.experiment.live.requests import WentDown
 from testbed.results.result import Result
 from testbed.scenario.loading import Scenario
-from testbed.system.channel import Message
 
 
 def up(
@@ -44,23 +44,12 @@ def up(
         _detach(fabric.folder / "console.log")
         with suppress(BrokenPipeError):
             os.write(says_up, b"1")
-        caller = Keeper(fabric, listener, _about(name, scenario, fabric)).serve()
+        caller = Keeper(fabric, listener, name, scenario.name).serve()
         reply = _close(fabric)
     listener.close()
     with suppress(OSError):
         caller.send(reply)
     sys.exit()
-
-
-def _about(name: str, scenario: Scenario, fabric: Fabric) -> Message:
-    return {
-        "name": name,
-        "scenario": scenario.name,
-        **description_of(fabric),
-        "hosts": fabric.hosts,
-        "folder": str(fabric.folder.absolute()),
-        "pid": os.getpid(),
-    }
 
 
 def _detach(log: Path) -> None:
@@ -70,7 +59,7 @@ def _detach(log: Path) -> None:
             os.dup2(file.fileno(), fd)
 
 
-def _close(fabric: Fabric) -> Message:
+def _close(fabric: Fabric) -> WentDown:
     trouble = session_of(fabric).link.broken_by
     try:
         fabric.close()
@@ -79,4 +68,4 @@ def _close(fabric: Fabric) -> Message:
         )
     except TestbedError as error:
         warnings = [str(error)]
-    return {"folder": str(fabric.folder.absolute()), "warnings": warnings}
+    return WentDown(str(fabric.folder.absolute()), warnings)

@@ -6,11 +6,11 @@ import re
 import socket
 import struct
 from pathlib import Path
+from typing import Any
 
 from testbed.errors import InputError
 from testbed.paths import cache_folder
 from testbed.system import cache, channel
-from testbed.system.channel import Message
 
 
 def _prefix() -> str:
@@ -50,10 +50,10 @@ class Peer:
         self.pid, uid, _ = struct.unpack("iII", credentials)
         self.is_trusted = uid == os.geteuid()  # an abstract socket has no permissions
 
-    def send(self, message: Message) -> None:
+    def send(self, message: object) -> None:
         self.socket.sendall(channel.encode(message))
 
-    def receive(self) -> Message:
+    def receive(self) -> Any:
         return channel.decode(self._read_exactly)
 
     def _read_exactly(self, size: int) -> bytes:

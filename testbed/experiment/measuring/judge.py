@@ -1,62 +1,80 @@
-"""From the data path's state to the body of result.json."""
+"""Puts the body of result.json together: the counters, what they show, and whether they can be trusted."""
+
+from dataclasses import dataclass, field
+from typing import Any
 
 from testbed.experiment.dcbx import Negotiation
+from testbed.experiment.estimate import Estimate
 from testbed.experiment.execution import Execution
 from testbed.experiment.measuring import summaries, validity
-from testbed.experiment.measuring.readout import Launched, Readout, microseconds
+from testbed.experiment.measuring.readout import Readout
+from testbed.experiment.measuring.senders import Launched, Senders
 from testbed.results import findings
 from testbed.results.findings.evidence import Evidence
+from testbed.scenario.result_types import CommandResult, FlowResult, WorkloadResult
 from testbed.scenario.traffic.sections import Traffic
-from testbed.scenario.values.clock import timeout_in_effect
-from testbed.system.channel import Message
-
-Played = tuple[Traffic, list[Launched], dict[str, Execution]]
+from testbed.scenario.values.clock import microseconds, timeout_in_effect
 
 
-def judge(readout: Readout, plays: list[Played], executions: list[Execution], agreed: Negotiation) -> Message:
-    scenario = readout.scenario
-    flows: list[Message] = []
-    workloads: list[Message] = []
-    commands = [execution.describe() for execution in executions]
-    for traffic, launched, ran in plays:
-        described = {each.flow.name: readout.describe_flow(each) for each in launched}
-        flows += described.values()
-        workloads += [summaries.summarise(*each, scenario.graph, described, ran) for each in traffic.workloads]
-        commands += [
-            {"name": each.name, "host": each.host, "status": "not-run", "error": "its turn never came"}
-            for each in traffic.commands
-            if each.name not in ran
+@dataclass
+class Play:
+    """One start of a scenario's traffic, or of a part that a live fabric was given."""
+
+    traffic: Traffic
+    base: int
+    flows: list[Launched]
+    executions: dict[str, Execution] = field(default_factory=dict)
+    estimate: Estimate = field(default_factory=Estimate)
+
+
+def judge(readout: Readout, plays: list[Play], executions: list[Execution], agreed: Negotiation) -> dict[str, Any]:
+    scenario, senders = readout.scenario, Senders(readout)
+    flows: list[FlowResult] = []
+    workloads: list[WorkloadResult] = []
+    commands = [execution.result() for execution in executions]
+    for play in plays:
+        by_name = {each.flow.name: senders.flow(each) for each in play.flows}
+        flows += by_name.values()
+        workloads += [
+            summaries.summarise(*each, scenario.graph, by_name, play.executions) for each in play.traffic.workloads
         ]
-    measured: Message = {
-        "duration_us": microseconds(readout.duration),
-        "flows": flows,
-        "queue_pairs": readout.queue_pair_section(),
-        "ports": readout.port_section(),
-        "queues": readout.queue_section(),
-        "hosts": readout.host_section(),
-        "dcbx": agreed.report,
-    }
-    faults, objections = readout.fault_section(), validity.objections(readout, had_commands=bool(executions))
-    evidence = Evidence(
-        scenario.graph,
-        agreed.settings,
-        scenario.document.switch,
-        scenario.devices.nics,
-        readout.withdrawn_ports(),
-        **measured,
+        commands += [
+            CommandResult(name=each.name, host=each.host, status="not-run", error="its turn never came")
+            for each in play.traffic.commands
+            if each.name not in play.executions
+        ]
+    seen = Evidence(
+        graph=scenario.graph,
+        settings=agreed.settings,
+        switch=scenario.document.switch,
+        nics=scenario.devices.nics,
+        withdrawn=readout.withdrawn_ports(),
+        flows=flows,
+        queue_pairs=senders.queue_pairs(),
+        ports=readout.port_section(),
+        queues=readout.queue_section(),
+        hosts=readout.host_section(),
+        dcbx=agreed.heard,
+        duration_us=microseconds(readout.duration),
     )
-    timeouts = {host: timeout_in_effect(nic.timeout) for host, nic in scenario.devices.nics.items()}
+    faults, objections = readout.fault_section(), validity.objections(readout, had_commands=bool(executions))
     return {
         "seed": scenario.document.seed,
         "valid": not objections,
         "invalid_because": objections,
-        "findings": findings.diagnose(evidence) + findings.unused_faults(faults),
-        "workloads": workloads,
-        "commands": commands,
-        **measured,
+        "findings": [each.as_json() for each in findings.diagnose(seen) + findings.unused_faults(faults)],
+        "workloads": [each.as_json() for each in workloads],
+        "commands": [each.as_json() for each in commands],
+        "duration_us": seen.duration_us,
+        "flows": [each.as_json() for each in flows],
+        "queue_pairs": [each.as_json() for each in seen.queue_pairs],
+        "ports": seen.ports,
+        "queues": seen.queues,
+        "hosts": seen.hosts,
+        "dcbx": {port: each.as_json() for port, each in agreed.heard.items()},
         "pools": readout.pool_section(),
         "routes": readout.route_section(),
-        "faults": faults,
+        "faults": [each.as_json() for each in faults],
         "timing": validity.timing(readout),
-        "timeouts_us": {host: microseconds(timeout) for host, timeout in timeouts.items()},
+        "timeouts_us": {host: microseconds(timeout_in_effect(nic.timeout)) for host, nic in seen.nics.items()},
     }

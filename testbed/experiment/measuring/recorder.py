@@ -9,8 +9,9 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from testbed.agent.messages import Progress
 from testbed.experiment.compiler.tables import DCQCN_ONE
-from testbed.experiment.measuring.readout import MANAGEMENT_QPN, pair_name
+from testbed.experiment.measuring.senders import MANAGEMENT_QPN, pair_name
 from testbed.results.pcapng import Capture
 from testbed.results.series import PORT_LEVELS, PORT_TOTALS, Series
 from testbed.scenario.resolved import Resolved
@@ -18,7 +19,6 @@ from testbed.scenario.traffic.flows import Flow
 from testbed.scenario.values.clock import US
 from testbed.system import ring_buffers
 from testbed.system.btf import Layout
-from testbed.system.channel import Message
 
 _LEVELS, _TOTALS = attrgetter(*PORT_LEVELS), attrgetter(*PORT_TOTALS)
 
@@ -57,19 +57,20 @@ class Recorder:
     def close(self) -> None:
         self._files.close()
 
-    def take(self, news: Message) -> None:
-        for record in ring_buffers.records(news["samples"]):
+    def take(self, news: Progress) -> None:
+        for record in ring_buffers.records(news.rings["samples"]):
             self._take_sample(record)
-        for record in ring_buffers.records(news["captures"]):
+        for record in ring_buffers.records(news.rings["captures"]):
             header = self._captured.from_buffer_copy(record.ljust(ctypes.sizeof(self._captured)))
             # What was sent before the flows started, such as LLDP, shows at time 0.
-            time = max(0, header.time - news["origin"])
+            time = max(0, header.time - news.origin)
             self._capture.add(self._port_names[header.port], time, record[-header.length :])
         if self._scenario.captured:  # so that it can be read while the fabric is up
             self._capture.flush()
-        for time, kind, host, qpn, psn in news.get("trace", ()):
-            if self._on_trace and 0 < host <= len(self._scenario.graph.hosts):
-                self._on_trace(TraceEvent(time / US, kind, self._scenario.graph.hosts[host - 1], qpn, psn))
+        hosts = self._scenario.graph.hosts
+        for event in news.trace:
+            if self._on_trace and 0 < event.host <= len(hosts):
+                self._on_trace(TraceEvent(event.time / US, event.kind, hosts[event.host - 1], event.qpn, event.psn))
 
     def share_arrived(self, flows: list[int]) -> float:
         arrived = sum(sum(self._arrived[number].values()) for number in flows)

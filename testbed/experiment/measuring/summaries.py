@@ -4,46 +4,51 @@ import math
 import re
 
 from testbed.experiment.execution import Execution
+from testbed.scenario.result_types import FlowResult, WorkloadFigure, WorkloadResult
 from testbed.scenario.topology.graph import FRAME_OVERHEAD_BYTES, Graph
 from testbed.scenario.traffic import collectives, patterns, tools
 from testbed.scenario.traffic.flows import Flow
 from testbed.scenario.traffic.workload import Expansion, Workload
 from testbed.scenario.values.clock import US
-from testbed.system.channel import Message
 
 # A heading of perftest's table, and the result's name for it.
-_PERFTEST_COLUMNS = {
+_PERFTEST_COLUMNS: dict[str, WorkloadFigure] = {
     "BW average[Gb/sec]": "goodput_gbps",
     "MsgRate[Mpps]": "message_rate_mpps",
     "t_typical[usec]": "latency_us",
     "99% percentile[usec]": "latency_p99_us",
 }
+_PERCENTILES: dict[int, WorkloadFigure] = {50: "slowdown_p50", 95: "slowdown_p95", 99: "slowdown_p99"}
 
 
 def summarise(
-    workload: Workload, expansion: Expansion, graph: Graph, flows: dict[str, Message], ran: dict[str, Execution]
-) -> Message:
-    if expansion.flows:
-        figures = _of_flows(workload, expansion, graph, [flows[flow.name] for flow in expansion.flows])
+    workload: Workload, expansion: Expansion, graph: Graph, flows: dict[str, FlowResult], ran: dict[str, Execution]
+) -> WorkloadResult:
+    result = WorkloadResult(name=workload.name, kind=workload.kind, status="ok")
+    if not expansion.flows:
+        _add_commands(result, workload, [ran[each.name] for each in expansion.commands if each.name in ran])
+        return result
+    own = [flows[flow.name] for flow in expansion.flows]
+    result.figures = {"flows": len(own), "bytes": sum(flow.bytes for flow in own)}
+    if worst := min((flow for flow in own if flow.status != "ok"), key=lambda flow: flow.status, default=None):
+        result.status, result.error = worst.status, f"{worst.name}: {worst.error or 'stalled'}"
     else:
-        figures = _of_commands(workload, [ran[each.name] for each in expansion.commands if each.name in ran])
-    return {"name": workload.name, "kind": workload.kind, **figures}
+        result.figures |= _timed(workload, expansion, graph, [flow.fct_us or 0 for flow in own])
+    return result
 
 
-def _of_flows(workload: Workload, expansion: Expansion, graph: Graph, flows: list[Message]) -> Message:
-    figures: Message = {"status": "ok", "flows": len(flows), "bytes": sum(flow["bytes"] for flow in flows)}
-    if worst := min((flow for flow in flows if flow["status"] != "ok"), key=lambda f: f["status"], default=None):
-        return figures | {"status": worst["status"], "error": f"{worst['name']}: {worst.get('error', 'stalled')}"}
-    pairs = list(zip(expansion.flows, flows, strict=True))
-    time_us = max((flow.start - workload.start) / US + measured["fct_us"] for flow, measured in pairs)
-    figures |= {"time_us": round(time_us, 3), "goodput_gbps": round(figures["bytes"] * 8e-3 / time_us, 3)}
+def _timed(workload: Workload, expansion: Expansion, graph: Graph, fcts_us: list[float]) -> dict[WorkloadFigure, float]:
+    pairs = list(zip(expansion.flows, fcts_us, strict=True))
+    time_us = max((flow.start - workload.start) / US + fct_us for flow, fct_us in pairs)
+    goodput = sum(flow.bytes for flow in expansion.flows) * 8e-3 / time_us
+    figures: dict[WorkloadFigure, float] = {"time_us": time_us, "goodput_gbps": goodput}
     if isinstance(workload, collectives.Collective) and expansion.schedule:
-        gbps, ranks = workload.bytes * 8e-3 / time_us, len(expansion.schedule["hosts"])
-        figures |= {"algorithm_gbps": round(gbps, 3), "bus_gbps": round(gbps * workload.bus_factor(ranks), 3)}
+        gbps, ranks = workload.bytes * 8e-3 / time_us, len(expansion.schedule.hosts)
+        figures |= {"algorithm_gbps": gbps, "bus_gbps": gbps * workload.bus_factor(ranks)}
     if isinstance(workload, patterns.Poisson):
-        slowdowns = sorted(measured["fct_us"] * US / _ideal_time(flow, graph) for flow, measured in pairs)
-        figures |= {f"slowdown_p{p}": round(slowdowns[math.ceil(len(pairs) * p / 100) - 1], 3) for p in (50, 95, 99)}
-    return figures
+        slowdowns = sorted(fct_us * US / _ideal_time(flow, graph) for flow, fct_us in pairs)
+        figures |= {name: slowdowns[math.ceil(len(pairs) * p / 100) - 1] for p, name in _PERCENTILES.items()}
+    return {name: round(value, 3) for name, value in figures.items()}
 
 
 def _ideal_time(flow: Flow, graph: Graph) -> int:
@@ -55,22 +60,22 @@ def _ideal_time(flow: Flow, graph: Graph) -> int:
     return there_and_back + max(port.time_for(rest) for port in ports)
 
 
-def _of_commands(workload: Workload, executions: list[Execution]) -> Message:
-    if not executions:
-        return {"status": "not-run"}
+def _add_commands(result: WorkloadResult, workload: Workload, executions: list[Execution]) -> None:
     # A client's failure says more than that of the server that it left waiting.
     if failed := next((each for each in reversed(executions) if each.error), None):
-        return {"status": failed.status, "error": f"{failed.command.name}: {failed.error}"}
-    last = executions[-1]
-    if last.command.ready or last.status != "ok":
-        return {"status": "not-run"}
-    # An unreliable send completes before it is on the wire, so only its receiver knows the rate.
-    by_server = isinstance(workload, tools.Perftest) and workload.test == "ib_send_bw" and workload.connection != "rc"
-    printed = executions[0 if by_server else -1].text("stdout")
-    return {"status": "ok", "time_us": last.describe()["time_us"], **_parsed(workload, printed)}
+        result.status, result.error = failed.status, f"{failed.command.name}: {failed.error}"
+    elif not executions or executions[-1].command.ready or executions[-1].status != "ok":
+        result.status = "not-run"
+    else:
+        # An unreliable send completes before it is on the wire, so only its receiver knows the rate.
+        by_server = (
+            isinstance(workload, tools.Perftest) and workload.test == "ib_send_bw" and workload.connection != "rc"
+        )
+        result.figures = {"time_us": executions[-1].result().time_us or 0}
+        result.figures |= _parsed(workload, executions[0 if by_server else -1].text("stdout"))
 
 
-def _parsed(workload: Workload, printed: str) -> Message:
+def _parsed(workload: Workload, printed: str) -> dict[WorkloadFigure, float]:
     if isinstance(workload, tools.Rping):
         return {"pings": printed.count("ping data:")}
     if isinstance(workload, tools.Pingpong) and (match := re.search(r"([\d.]+) usec/iter", printed)):

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from testbed.experiment.measuring.readout import Readout, microseconds
+from testbed.experiment.measuring.readout import Readout
+from testbed.scenario.values.clock import microseconds
 from testbed.scenario.values.units import TIME
-from testbed.system.channel import Message
 
 # As shares of the shortest round trip. One long delay may also be this share of the whole run.
 _MEAN_LATENESS, _WORST_LATENESS, _WORST_SHARE_OF_RUN = 0.03, 0.5, 0.02
 
 
-def timing(readout: Readout) -> Message:
+def timing(readout: Readout) -> dict[str, dict[str, float]]:
     return {
         f"{name}_us": {"mean": microseconds(_mean(late)), "worst": microseconds(late.worst)}
         for name, late in (

@@ -1,9 +1,8 @@
 """Plain sentences on what happened in a run, and where."""
 
-from typing import Any
-
 from testbed.results.findings import balance, drops, pauses, transport
-from testbed.results.findings.evidence import Evidence, Finding, finding
+from testbed.results.findings.evidence import Evidence, finding
+from testbed.scenario.result_types import FaultResult, Finding
 
 # Causes before their effects.
 _DETECTORS = (
@@ -27,17 +26,17 @@ _DETECTORS = (
 
 def diagnose(evidence: Evidence) -> list[Finding]:
     found = [each for detector in _DETECTORS for each in detector(evidence)]
-    return sorted(found, key=lambda each: not each["alarm"])
+    return sorted(found, key=lambda each: not each.alarm)
 
 
-def unused_faults(faults: list[dict[str, Any]]) -> list[Finding]:
+def unused_faults(faults: list[FaultResult]) -> list[Finding]:
     return [
         finding(
             "fault-never-hit",
-            [fault["at"]] if ":" in fault["at"] else [],
-            f"Fault {index} ({fault['kind']} at {fault['at']}) never hit. "
+            [fault.at] if ":" in fault.at else [],
+            f"Fault {index} ({fault.kind} at {fault.at}) never hit. "
             "Check that traffic passes there, in that direction, while the fault is on.",
         )
         for index, fault in enumerate(faults)
-        if not fault["hits"] and not fault.get("rerouted")
+        if not fault.hits and not fault.rerouted
     ]

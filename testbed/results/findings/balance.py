@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from testbed.results.findings.evidence import Evidence, Finding, finding, listed
+from testbed.results.findings.evidence import Evidence, finding, listed
+from testbed.scenario.result_types import Finding, Sender
 from testbed.scenario.values.wording import counted
 
 _QUEUED_FRAMES = 8
@@ -15,15 +16,15 @@ def collisions(evidence: Evidence) -> Iterator[Finding]:
     graph = evidence.graph
     if evidence.switch.routing != "ecmp":
         return
-    users: dict[str, list[dict[str, str]]] = defaultdict(list)
-    for sender in (each for each in evidence.senders if evidence.nics[each["from"]].paths == 1):
-        for port in (port for path in sender["paths"] for port in path):
+    users: dict[str, list[Sender]] = defaultdict(list)
+    for sender in (each for each in evidence.senders if evidence.nics[each.source].paths == 1):
+        for port in (port for path in sender.paths for port in path):
             users[port].append(sender)
     for name, senders in users.items():
         node, counters = graph.ports[name].node, evidence.ports[name]
         if len(senders) < 2 or counters["peak_queue_bytes"] < _QUEUED_FRAMES * graph.largest_frame:
             continue
-        choices = (graph.routes.get((node, each["to"]), []) for each in senders)
+        choices = (graph.routes.get((node, each.target), []) for each in senders)
         # A pinned detour is not the hash's doing.
         others = dict.fromkeys(
             f"{node}:{peer}" for peers in choices if graph.ports[name].peer in peers for peer in peers
@@ -41,7 +42,7 @@ def collisions(evidence: Evidence) -> Iterator[Finding]:
             yield finding(
                 "ecmp-collision",
                 [name, *spare],
-                f"{listed(dict.fromkeys(each['name'] for each in senders))} collided on {name} and shared it, while "
+                f"{listed(dict.fromkeys(each.name for each in senders))} collided on {name} and shared it, while "
                 f"{listed(spare)}, just as short a way, {'stayed idle' if idle else 'carried half as much or less'}.",
             )
 
@@ -49,14 +50,14 @@ def collisions(evidence: Evidence) -> Iterator[Finding]:
 def reordering(evidence: Evidence) -> Iterator[Finding]:
     """NAKs although nothing was lost."""
     reasons = ("buffer_drops", "injected_drops", "watchdog_drops", "no_route_drops")
-    hurt = [each for each in evidence.senders if each["naks"] > 1]
+    hurt = [each for each in evidence.senders if each.counts["naks"] > 1]
     if hurt and not any(port[reason] for port in evidence.ports.values() for reason in reasons):
         yield finding(
             "reordering",
             [],
-            f"No packet was dropped, yet {listed(each['name'] for each in hurt)} drew "
-            f"{counted(sum(each['naks'] for each in hurt), 'NAK')}: packets overtook each other, or were damaged, and "
-            "go-back-N takes that for loss. `nic.recovery: selective` puts them back in order.",
+            f"No packet was dropped, yet {listed(each.name for each in hurt)} drew "
+            f"{counted(sum(each.counts['naks'] for each in hurt), 'NAK')}: packets overtook each other, or were "
+            "damaged, and go-back-N takes that for loss. `nic.recovery: selective` puts them back in order.",
         )
     for host, counters in evidence.hosts.items():
         if dropped := counters["reorder_drops"]:

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from testbed.results.findings.evidence import Evidence, Finding, finding, listed
+from testbed.results.findings.evidence import Evidence, finding, listed
+from testbed.scenario.result_types import Finding
 from testbed.scenario.values.units import SIZE
 from testbed.scenario.values.wording import counted
 
@@ -35,11 +36,11 @@ def lossy_classes(evidence: Evidence) -> Iterator[Finding]:
     exposed: dict[tuple[int, int], dict[str, None]] = defaultdict(dict)
     flows: dict[tuple[int, int], dict[str, Any]] = defaultdict(dict)
     for flow in evidence.senders:
-        for port in (evidence.far_end(port) for path in flow["paths"] for port in path):
-            priority = evidence.settings[port].priority_of[flow["dscp"]]
+        for port in (evidence.far_end(port) for path in flow.paths for port in path):
+            priority = evidence.settings[port].priority_of[flow.dscp]
             if priority not in evidence.settings[port].lossless and port.partition(":")[0] not in evidence.hosts:
-                exposed[flow["dscp"], priority][port] = None
-                flows[flow["dscp"], priority][flow["name"]] = flow["dropped_packets"]
+                exposed[flow.dscp, priority][port] = None
+                flows[flow.dscp, priority][flow.name] = flow.counts["dropped_packets"]
     for (dscp, priority), ports in exposed.items():
         dropped = flows[dscp, priority]
         hurt = [name for name, count in dropped.items() if count]
@@ -57,7 +58,7 @@ def lossy_classes(evidence: Evidence) -> Iterator[Finding]:
 
 
 def buffer_overflows(evidence: Evidence) -> Iterator[Finding]:
-    roce_was_hurt = any(flow["dropped_packets"] for flow in evidence.senders)
+    roce_was_hurt = any(flow.counts["dropped_packets"] for flow in evidence.senders)
     for (port, priority), counters in evidence.each_queue():
         if not counters["buffer_drops"]:
             continue
@@ -77,7 +78,7 @@ def buffer_overflows(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _hit(evidence: Evidence, port: str) -> str:
-    names = [each["name"] for each in evidence.senders if port in each["lost_on"]]
+    names = [each.name for each in evidence.senders if port in each.lost_on]
     return f" It hit {listed(names)}." if names else ""
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from testbed.scenario.devices.nic import Nic
 from testbed.scenario.devices.switch import NicPort, Switch
+from testbed.scenario.result_types import DcbxResult, Finding, FindingKind, FlowResult, QueuePairResult, Sender
 from testbed.scenario.topology.graph import Graph
 from testbed.scenario.values.clock import US
 from testbed.scenario.values.units import TIME
 
-Finding = dict[str, Any]
 Queue = tuple[str, str]  # a port, and a priority as the result spells it
 
 
@@ -21,18 +21,18 @@ class Evidence:
     switch: Switch
     nics: dict[str, Nic]
     withdrawn: set[str]  # ports that routing gave up
-    flows: list[dict[str, Any]]
-    queue_pairs: list[dict[str, Any]]
+    flows: list[FlowResult]
+    queue_pairs: list[QueuePairResult]
     ports: dict[str, dict[str, Any]]
     queues: dict[str, dict[str, dict[str, Any]]]
     hosts: dict[str, dict[str, int]]
-    dcbx: dict[str, dict[str, Any]]
+    dcbx: dict[str, DcbxResult]
     duration_us: float
 
     @property
-    def senders(self) -> list[dict[str, Any]]:
+    def senders(self) -> list[Sender]:
         """The flows, and the queue pairs of commands. Only flows have a goodput."""
-        return self.flows + self.queue_pairs
+        return [*self.flows, *self.queue_pairs]
 
     def each_queue(self) -> Iterator[tuple[Queue, dict[str, Any]]]:
         for port, priorities in self.queues.items():
@@ -46,9 +46,8 @@ class Evidence:
         return self.graph.ports[port].far_end
 
 
-def finding(kind: str, ports: Iterable[str], text: str, alarm: bool = True, **more: Any) -> Finding:
-    """One that is no alarm only explains what a healthy fabric did."""
-    return {"kind": kind, "alarm": alarm, "ports": list(ports), **more, "text": text}
+def finding(kind: FindingKind, ports: Iterable[str], text: str, alarm: bool = True, flow: str | None = None) -> Finding:
+    return Finding(kind=kind, alarm=alarm, ports=list(ports), flow=flow, text=text)
 
 
 def listed(names: Iterable[str], most: int = 6) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import networkx
 
-from testbed.results.findings.evidence import Evidence, Finding, Queue, finding, listed, span
+from testbed.results.findings.evidence import Evidence, Queue, finding, listed, span
+from testbed.scenario.result_types import Finding
 from testbed.scenario.topology.rerouting import in_order
 from testbed.scenario.values.clock import US
 from testbed.scenario.values.units import SIZE
@@ -95,25 +96,25 @@ def _pausing_host(evidence: Evidence, host: str, priority: str, times: str) -> F
 
 def _victims(evidence: Evidence, root: str, priority: str, paused: list[str]) -> Iterator[Finding]:
     for flow in evidence.flows:
-        crossed = {port for path in flow["paths"] for port in path}
-        lasted_us = flow.get("fct_us", evidence.duration_us)
+        crossed = {port for path in flow.paths for port in path}
+        lasted_us = flow.fct_us or evidence.duration_us
         held_at = [
             port
             for port in paused
             if port in crossed
-            and evidence.settings[port].priority_of[flow["dscp"]] == int(priority)
+            and evidence.settings[port].priority_of[flow.dscp] == int(priority)
             and evidence.queue(port, priority)["paused_us"] > _VICTIM_PAUSED_SHARE * lasted_us
         ]
-        if not held_at or root in crossed or root == flow["to"]:
+        if not held_at or root in crossed or root == flow.target:
             continue
         line_gbps = min(evidence.graph.ports[port].rate for port in crossed) / 1e9
-        if flow["goodput_gbps"] < _VICTIM_GOODPUT_SHARE * line_gbps:
+        if flow.goodput_gbps < _VICTIM_GOODPUT_SHARE * line_gbps:
             yield finding(
                 "victim-flow",
                 held_at,
-                f"Flow {flow['name']} is a victim: it does not use {root}, but pauses that spread from there held it "
-                f"at {listed(held_at)}. It got {flow['goodput_gbps']:.1f} of {line_gbps:g} Gb/s.",
-                flow=flow["name"],
+                f"Flow {flow.name} is a victim: it does not use {root}, but pauses that spread from there held it "
+                f"at {listed(held_at)}. It got {flow.goodput_gbps:.1f} of {line_gbps:g} Gb/s.",
+                flow=flow.name,
             )
 
 
@@ -141,8 +142,8 @@ def idle_pfc(evidence: Evidence) -> Iterator[Finding]:
         f"{SIZE.rounded(nearest['peak_held_bytes'])} against a threshold of "
         f"{SIZE.rounded(nearest['threshold_at_peak'])}."
     )
-    if any(flow["cnps"] for flow in evidence.flows):
+    if any(flow.counts["cnps"] for flow in evidence.flows):
         text += " Congestion control slowed the senders first."
-    elif any(flow["window_stalls"] for flow in evidence.flows):
+    elif any(flow.counts["window_stalls"] for flow in evidence.flows):
         text += " The senders stopped first, at rxe's window of 128 unacknowledged packets."
     yield finding("pfc-idle", [port], text, alarm=False)

@@ -2,26 +2,27 @@
 
 from collections.abc import Iterator
 
-from testbed.results.findings.evidence import Evidence, Finding, finding, listed
+from testbed.results.findings.evidence import Evidence, finding, listed
+from testbed.scenario.result_types import Finding
 from testbed.scenario.topology.graph import RXE_WINDOW_PACKETS
 from testbed.scenario.values.units import TIME
 from testbed.scenario.values.wording import counted
 
 
 def retransmissions(evidence: Evidence) -> Iterator[Finding]:
-    if not (flows := [flow for flow in evidence.senders if flow["retransmitted_packets"]]):
+    if not (flows := [flow for flow in evidence.senders if flow.counts["retransmitted_packets"]]):
         return
     resent, sent, naks, timeouts = (
-        sum(flow[key] for flow in flows) for key in ("retransmitted_packets", "sent_packets", "naks", "timeouts")
+        sum(flow.counts[key] for flow in flows) for key in ("retransmitted_packets", "sent_packets", "naks", "timeouts")
     )
     selective = any(counters["selective_resends"] for counters in evidence.hosts.values())
-    lost_nothing = not any(flow["dropped_packets"] or flow["lost_on"] for flow in flows)
+    lost_nothing = not any(flow.counts["dropped_packets"] or flow.lost_on for flow in flows)
     only_trimmed = lost_nothing and any(port["trimmed"] for port in evidence.ports.values())
     yield finding(
         "retransmission",
         [],
         f"{'Selective repeat' if selective else 'Go-back-N'} resent {counted(resent, 'packet')} "
-        f"of the {sent:,} that {listed(flow['name'] for flow in flows)} "
+        f"of the {sent:,} that {listed(flow.name for flow in flows)} "
         f"sent, after {counted(naks, 'NAK')} and {counted(timeouts, 'timeout')}.",
         alarm=not only_trimmed,
     )
@@ -42,30 +43,30 @@ def small_windows(evidence: Evidence) -> Iterator[Finding]:
     """Flows that ran out of window on a path that is too long for it, even with empty queues."""
     graph = evidence.graph
     for flow in evidence.flows:
-        if not flow["window_stalls"] or not flow["paths"]:
+        if not flow.counts["window_stalls"] or not flow.paths:
             continue
-        ports = [graph.ports[name] for name in flow["paths"][0]]
+        ports = [graph.ports[name] for name in flow.paths[0]]
         round_trip, line_gbps = graph.round_trip(ports), min(port.rate for port in ports) / 1e9
         most_gbps = RXE_WINDOW_PACKETS * graph.mtu * 8000 / round_trip
-        if most_gbps < line_gbps and flow["goodput_gbps"] <= most_gbps * 1.02:
+        if most_gbps < line_gbps and flow.goodput_gbps <= most_gbps * 1.02:
             yield finding(
                 "window-limited",
-                flow["paths"][0][:1],
-                f"Flow {flow['name']} waited for ACKs: rxe keeps at most {RXE_WINDOW_PACKETS} packets unacknowledged, "
+                flow.paths[0][:1],
+                f"Flow {flow.name} waited for ACKs: rxe keeps at most {RXE_WINDOW_PACKETS} packets unacknowledged, "
                 f"which over a round trip of {TIME.rounded(round_trip)} allows {most_gbps:.0f} of {line_gbps:g} Gb/s. "
                 "Hardware has no such limit. More queue pairs (`qps`) lift it.",
-                flow=flow["name"],
+                flow=flow.name,
             )
 
 
 def negotiations(evidence: Evidence) -> Iterator[Finding]:
     for port, heard in evidence.dcbx.items():
         peer = evidence.far_end(port)
-        if heard["adopted"]:
-            text = f"{port} is willing, and adopted the {listed(heard['adopted'])} settings of {peer} by DCBX."
+        if heard.adopted:
+            text = f"{port} is willing, and adopted the {listed(heard.adopted)} settings of {peer} by DCBX."
             yield finding("dcbx-adopted", [port], text, alarm=False)
-        if heard["mismatched"] and port < peer:
-            text = f"DCBX shows that {port} and {peer} differ in {listed(heard['mismatched'])}, and neither adopts."
-            if "pfc" in heard["mismatched"]:
-                text += f" Their lossless priorities are {heard['lossless']} and {evidence.dcbx[peer]['lossless']}."
+        if heard.mismatched and port < peer:
+            text = f"DCBX shows that {port} and {peer} differ in {listed(heard.mismatched)}, and neither adopts."
+            if "pfc" in heard.mismatched:
+                text += f" Their lossless priorities are {heard.lossless} and {evidence.dcbx[peer].lossless}."
             yield finding("dcbx-mismatch", [port, peer], text)

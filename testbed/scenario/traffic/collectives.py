@@ -8,7 +8,7 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from testbed.scenario.traffic.workload import Expansion, FlowWorkload, SomeHosts, Surroundings, chosen_hosts
+from testbed.scenario.traffic.workload import Expansion, FlowWorkload, Schedule, SomeHosts, Surroundings, chosen_hosts
 from testbed.scenario.values.fields import AS_SIZE, Problem, between, one_of
 from testbed.scenario.values.units import SIZE
 
@@ -66,7 +66,7 @@ class Collective(FlowWorkload):
             self.flow(around.graph, hosts[source], hosts[target], size, program="collective", message=message)
             for (source, target), size in sizes.items()
         ]
-        schedule = {"hosts": hosts, "words": self.bytes // WORD, "transfers": self._rows(transfers, list(sizes), hosts)}
+        schedule = Schedule(hosts, self.bytes // WORD, self._rows(transfers, list(sizes), hosts))
         added = sum(WORD * len(transfer.words) + 8192 for transfer in transfers if transfer.adds)
         return Expansion(flows, schedule=schedule, memory_bytes=len(hosts) * self.bytes + added)
 

@@ -28,12 +28,20 @@ class Surroundings:
     number: int  # its place in the list
 
 
+@dataclass(frozen=True)
+class Schedule:
+    """A collective, in the form that c/collective.c reads."""
+
+    hosts: list[str]
+    words: int
+    transfers: list[str]
+
+
 @dataclass
 class Expansion:
     flows: list[Flow] = field(default_factory=list)
     commands: list[Command] = field(default_factory=list)
-    # For a collective: the job of c/collective.c, and the memory that it needs.
-    schedule: dict[str, Any] | None = None
+    schedule: Schedule | None = None
     memory_bytes: int = 0
 
 

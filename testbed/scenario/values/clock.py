@@ -12,6 +12,11 @@ _TIMEOUT_UNIT = 4096 * NS
 LONGEST_TIMEOUT_CODE = 31
 
 
+def microseconds(time: float) -> float:
+    """As results show a time."""
+    return round(time / US, 3)
+
+
 def timeout_code(timeout: int) -> int:
     return min(max(1, round(math.log2(timeout / _TIMEOUT_UNIT))), LONGEST_TIMEOUT_CODE)
 

@@ -1,0 +1,264 @@
+"""All that the orchestrator and the agent say to each other, in the order in which a run uses it.
+
+`Request[X]` is answered with an X. Times are fabric picoseconds since the origin, which is when the first flows start.
+"""
+
+from typing import Any
+
+from testbed.system.channel import Message, Request
+
+
+class Install(Request[None]):
+    """Unpack the user's files into the working folder, and run the build step there."""
+
+    archive: bytes
+    build: list[str] | None
+
+
+class Cable(Message):
+    node: str
+    port: int
+    peer: str
+    peer_port: int
+
+
+class Build(Request[None]):
+    """All that the namespaces and veths depend on. Scenarios that agree in this share a snapshot."""
+
+    hosts: dict[str, int]
+    """The number of the port that joins each host to its NIC."""
+    switches: list[str]
+    cables: list[Cable]
+    mtu: int
+    ipv6: bool
+
+
+class RdmaDevice(Message):
+    address: str
+    device: str
+    gid_index: int
+
+
+class Description(Message):
+    btf: bytes
+    """The layouts of the data path's tables."""
+    devices: dict[str, RdmaDevice]
+
+
+class Describe(Request[Description]):
+    pass
+
+
+class AttachProgram(Request[None]):
+    """Compile a user's fault, and run it on what `port` receives."""
+
+    fault: int
+    port: int
+    name: str
+    text: str
+
+
+class TraceRxe(Request[None]):
+    text: str
+
+
+class WriteTables(Request[None]):
+    tables: dict[str, bytes]
+
+
+class StartClock(Request[None]):
+    seed: int = 0
+    shift: int = 0
+    """log2 of how many times slower than the kernel's clock the fabric runs."""
+
+
+class Frame(Message):
+    port: int
+    content: bytes
+
+
+class ExchangeLldp(Request[list[Frame]]):
+    """Send each frame from its port. The reply is what the ports at the far ends received."""
+
+    frames: list[Frame]
+
+
+class FlowJob(Message):
+    number: int
+    program: str
+    source: str
+    target: str
+    verb: str
+    streams: list[int]
+    """The bytes of each queue pair."""
+    message: int
+    depth: int
+    start: int
+    mtu: int
+    time_per_byte: float
+    tos: int
+    timeout_code: int
+    retries: int
+    ports_out: list[list[int]]
+    """For each queue pair, the ports that its data is pinned to, if any."""
+    ports_back: list[list[int]]
+
+
+class CollectiveJob(Message):
+    """The input of c/collective.c."""
+
+    flows: list[FlowJob]
+    hosts: list[str]
+    words: int
+    transfers: list[str]
+
+
+class Launch(Request[int]):
+    """Connect the flows and start them. The reply is the time from which their `start`s count."""
+
+    flows: list[FlowJob]
+    collectives: list[CollectiveJob]
+    limit: int | None
+    """The fabric stops this long afterwards."""
+
+
+class ReadySign(Message):
+    port: int | None
+    rdma_port: int | None
+    output: str | None
+
+
+class WindowSize(Message):
+    rows: int
+    columns: int
+
+
+class StartCommand(Request[int]):
+    """The reply is the time at which it started."""
+
+    number: int
+    host: str
+    arguments: list[str]
+    env: dict[str, str]
+    user: str
+    fabric_time: bool
+    ready: ReadySign | None
+    eager: bool
+    """Whether its output is sent on at once, for a person who is watching."""
+    terminal: WindowSize | None
+
+
+class Input(Message):
+    data: bytes
+    is_last: bool
+
+
+class Signal(Message):
+    number: int
+
+
+class TellCommand(Request[None]):
+    """Has no effect on a command that has gone."""
+
+    number: int
+    what: Input | Signal | WindowSize
+
+
+class Ending(Message):
+    exit_status: int
+    span: int
+    roce_bytes: int
+    unstarted: str | None = None
+    """Why it could not be started."""
+
+
+class CommandNews(Message):
+    number: int
+    output: dict[str, bytes]
+    """For stdout and stderr."""
+    unfed: int
+    """The bytes of input that it has not taken yet."""
+    became_ready: bool
+    ending: Ending | None
+
+
+class RxeEvent(Message):
+    time: int
+    kind: str
+    host: int
+    qpn: int
+    psn: int
+
+
+class Progress(Message):
+    time: int
+    origin: int
+    """On the data path's own clock, which its captures use."""
+    packets: int
+    flows_ended: int
+    commands: list[CommandNews]
+    rings: dict[str, bytes]
+    """The records that each of the data path's ring buffers held."""
+    trace: list[RxeEvent]
+
+
+class Advance(Request[Progress]):
+    """Let time pass. The reply comes at that time, after a fraction of a second on the wall, or when there is news."""
+
+    until: int
+
+
+class Patch(Message):
+    table: str
+    offset: int
+    content: bytes
+
+
+class AmendTables(Request[None]):
+    """Change settings under a running fabric."""
+
+    patches: list[Patch]
+    next_change: int
+    change_count: int
+
+
+class StopFabric(Request[Progress]):
+    pass
+
+
+class FlowOutcome(Message):
+    number: int
+    end: int | None = None
+    problem: str | None = None
+    arrived: int | None = None
+    """Of a TCP flow, whose bytes the data path does not count."""
+    reported_gbps: float | None = None
+
+
+class ProgramOutput(Message):
+    flow: int
+    role: str
+    text: str
+
+
+class FlowsEnded(Message):
+    outcomes: list[FlowOutcome]
+    outputs: list[ProgramOutput]
+
+
+class EndFlows(Request[FlowsEnded]):
+    pass
+
+
+class State(Message):
+    time: int
+    tables: dict[str, bytes]
+    rxe_counters: dict[str, dict[str, int]]
+    maps: dict[str, dict[str, Any]]
+    """The contents of users' eBPF maps, by the number of their fault."""
+    kernel_warnings: list[str]
+
+
+class ReadOut(Request[State]):
+    rows: dict[str, int]
+    """How many rows of each table are wanted. The agent adds the tables whose size only it knows."""

@@ -1,0 +1,53 @@
+"""A scenario, as requests to the agent: the fabric to build, and the flows to start."""
+
+from testbed.agent.messages import Build, Cable, CollectiveJob, FlowJob, Launch
+from testbed.scenario.resolved import Resolved
+from testbed.scenario.topology.graph import Graph
+from testbed.scenario.traffic.flows import Flow
+from testbed.scenario.traffic.sections import Traffic
+from testbed.scenario.values.clock import SECOND, timeout_code
+
+
+def build(graph: Graph) -> Build:
+    ports = list(graph.ports.values())
+    return Build(
+        hosts={host: graph.bus_number(host) for host in graph.hosts},
+        switches=graph.switches,
+        cables=[Cable(a.node, a.number, b.node, b.number) for a, b in zip(ports[::2], ports[1::2], strict=True)],
+        mtu=graph.ip_mtu,
+        ipv6=graph.ip == 6,
+    )
+
+
+def launch(scenario: Resolved, traffic: Traffic, first_number: int, limit: int | None) -> Launch:
+    jobs = {flow.name: _flow(scenario, number, flow) for number, flow in enumerate(traffic.flows, first_number)}
+    collectives = [
+        CollectiveJob([jobs[flow.name] for flow in each.flows], plan.hosts, plan.words, plan.transfers)
+        for _, each in traffic.workloads
+        if (plan := each.schedule)
+    ]
+    return Launch([job for job in jobs.values() if job.program != "collective"], collectives, limit)
+
+
+def _flow(scenario: Resolved, number: int, flow: Flow) -> FlowJob:
+    graph = scenario.graph
+    nic = scenario.devices.nics[flow.target if flow.verb == "read" else flow.source]
+    paths = [graph.ports_along(nodes) for nodes in flow.fixed_paths()] or [[]] * flow.qps
+    return FlowJob(
+        number=number,
+        program=flow.program,
+        source=flow.source,
+        target=flow.target,
+        verb=flow.verb,
+        streams=flow.streams(),
+        message=flow.request_bytes(graph.mtu),
+        depth=flow.depth(graph.mtu),
+        start=flow.start,
+        mtu=graph.mtu,
+        time_per_byte=8 * SECOND / sum(port.rate for port in graph.ports_of(flow.target)),
+        tos=flow.dscp << 2,
+        timeout_code=timeout_code(nic.timeout),
+        retries=nic.retries,
+        ports_out=[[port.number for port in path] for path in paths],
+        ports_back=[[graph.ports[port.far_end].number for port in reversed(path)] for path in paths],
+    )

@@ -1,0 +1,125 @@
+"""The items of a result, as the orchestrator holds them, and their form in result.json.
+
+They are declared beside the scenario, so that a mistyped name in `expect` is refused before anything runs.
+"""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, get_args
+
+from testbed.scenario import counters
+
+FindingKind = Literal[
+    "deadlock", "pause-storm", "slow-receiver", "pause-tree", "victim-flow", "pfc-idle", "watchdog",
+    "headroom-overflow", "lossy-class", "buffer-overflow", "lossy-link", "link-down", "mtu-mismatch",
+    "no-route", "retransmission", "window-limited", "dcbx-adopted", "dcbx-mismatch", "fault-never-hit",
+    "ecmp-collision", "reordering", "paths-retired", "trimming",
+]  # fmt: skip
+WorkloadFigure = Literal[
+    "flows", "bytes", "time_us", "goodput_gbps", "slowdown_p50", "slowdown_p95", "slowdown_p99", "algorithm_gbps",
+    "bus_gbps", "message_rate_mpps", "latency_us", "latency_p99_us", "round_trip_us", "pings",
+]  # fmt: skip
+FINDINGS: tuple[str, ...] = get_args(FindingKind)
+SCALARS = ("valid", "seed", "duration_us", "slowdown")
+_JSON_KEYS = {"source": "from", "target": "to"}
+_SHOWN_LAST = ("dscp", "counts", "paths", "lost_on")
+_SPREAD_OUT = {"counts": counters.names("flows"), "figures": list(get_args(WorkloadFigure))}
+
+
+@dataclass(kw_only=True)
+class Item:
+    def as_json(self) -> dict[str, Any]:
+        """A field that is None is left out. The entries of `counts` and `figures` stand beside the other fields."""
+        data: dict[str, Any] = {}
+        for name, value in sorted(vars(self).items(), key=lambda each: each[0] in _SHOWN_LAST):
+            if value is not None:
+                data |= value if name in _SPREAD_OUT else {_JSON_KEYS.get(name, name): value}
+        return data
+
+    @classmethod
+    def json_keys(cls) -> list[str]:
+        return [
+            key for each in fields(cls) for key in _SPREAD_OUT.get(each.name, [_JSON_KEYS.get(each.name, each.name)])
+        ]
+
+
+@dataclass(kw_only=True)
+class Sender(Item):
+    """What the fabric saw of a flow, or of a command's queue pair."""
+
+    name: str
+    source: str
+    target: str
+    dscp: int
+    counts: dict[str, int]
+    paths: list[list[str]]
+    lost_on: list[str]
+
+
+@dataclass(kw_only=True)
+class FlowResult(Sender):
+    status: Literal["ok", "failed", "stalled"]
+    error: str | None
+    bytes: int
+    delivered_bytes: int
+    start_us: float
+    fct_us: float | None
+    goodput_gbps: float
+
+
+@dataclass(kw_only=True)
+class QueuePairResult(Sender):
+    qpn: int
+
+
+@dataclass(kw_only=True)
+class CommandResult(Item):
+    name: str
+    host: str
+    status: str
+    error: str | None
+    start_us: float | None = None
+    exit_status: int | None = None
+    roce_bytes: int | None = None
+    time_us: float | None = None
+    stdout: str | None = None
+    stderr: str | None = None
+    files: list[str] | None = None
+
+
+@dataclass(kw_only=True)
+class WorkloadResult(Item):
+    name: str
+    kind: str
+    status: str
+    figures: dict[WorkloadFigure, float] = field(default_factory=dict)
+    error: str | None = None
+
+
+@dataclass(kw_only=True)
+class FaultResult(Item):
+    kind: str
+    at: str
+    hits: int
+    start_us: float
+    end_us: float | None
+    rerouted: bool | None
+    maps: dict[str, Any] | None
+
+
+@dataclass(kw_only=True)
+class DcbxResult(Item):
+    """Of a port that heard its neighbour."""
+
+    adopted: list[str]
+    mismatched: list[str]
+    lossless: list[int]
+
+
+@dataclass(kw_only=True)
+class Finding(Item):
+    kind: FindingKind
+    alarm: bool
+    """One that is no alarm only explains what a healthy fabric did."""
+    ports: list[str]
+    flow: str | None
+    text: str
