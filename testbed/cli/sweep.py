@@ -3,9 +3,9 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,6 +17,7 @@ from testbed.errors import MachineError
 if TYPE_CHECKING:
     from testbed.studies.sweep.job import Failure
     from testbed.studies.sweep.plan import Plan
+    from testbed.studies.sweep.table import Table
 
 commands = typer.Typer()
 
@@ -63,13 +64,13 @@ def sweep(
     from testbed.system import cache, files, processes
 
     fixed = dict(map(options.parse_change, changes or []))
-    asked = grid.Grid(fixed, grid.parse_varied(vary or []), None if seeds is None else grid.parse_seeds(seeds))
-    processes.silence_deadline_s()  # these refuse a bad setting once, and not in every run
+    wanted = grid.Grid(fixed, grid.parse_varied(vary or []), None if seeds is None else grid.parse_seeds(seeds))
+    processes.silence_deadline_s()  # these two refuse a bad environment variable once, and not in every run
     cache.limit()
     require_libraries()
     chosen = (choice.choose if scheduler is None else choice.choose_portable)(engine.value).name
     with terminal.progress() as say:
-        plan = Plan(scenario, asked, chosen, list(dict.fromkeys(measure or [])), say)
+        plan = Plan(scenario, wanted, chosen, list(dict.fromkeys(measure or [])), say)
     for warning in sorted(plan.warnings)[:_MOST_PROBLEMS]:
         print(f"warning: {warning}", file=sys.stderr)
     with folders.claim(output, plan) as folder, _resumable(folder):
@@ -97,12 +98,9 @@ def _carry_out(
         print(f"{folder} holds {done:,} of the {len(plan.trials):,} runs already", file=sys.stderr)
     if not trials:
         return {}
-    is_local = scheduler is None
-    with (
-        nullcontext(driver.LocalWorkers(plan, jobs, say))
-        if is_local
-        else cluster.connect(str(scheduler), plan.engine, jobs)
-    ) as workers:
+    if scheduler is None:
+        return driver.carry_out(trials, folder, driver.LocalWorkers(plan, jobs, say), say)
+    with cluster.connect(scheduler, plan.engine, jobs) as workers:
         return driver.carry_out(trials, folder, workers, say)
 
 
@@ -122,14 +120,14 @@ def _resumable(folder: Path) -> Iterator[None]:
         raise MachineError(f"{cause}\n{advice}") from None
 
 
-def _show(gathered: dict[str, Any], measured: list[str], folder: Path) -> None:
+def _show(gathered: "Table", measured: list[str], folder: Path) -> None:
     from testbed.results.comparison import setting_shown
     from testbed.studies.sweep import grid, table
 
     out, points = terminal.console(), gathered["points"]
     usual = [name for name in gathered["measures"] if name.startswith("workloads.")][: _MOST_COLUMNS - 1] + list(_USUAL)
-    telling = (name for name in usual if name in gathered["measures"] and table.is_telling(gathered, name))
-    columns = measured or list(telling)[:_MOST_COLUMNS]
+    nonzero = (name for name in usual if name in gathered["measures"] and table.is_ever_nonzero(gathered, name))
+    columns = measured or list(nonzero)[:_MOST_COLUMNS]
     sign = "±" if out.encoding.startswith("utf") else "+-"
     rows = [
         {f"{key} ": setting_shown(value) for key, value in point["settings"].items()}

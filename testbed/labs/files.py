@@ -23,7 +23,7 @@ class Source:
 
 
 def read(path: Path) -> Source:
-    """A file of the instructor's."""
+    """Read a file of the instructor's. A student's files go through the stricter functions below."""
     try:
         return _parse(yaml_source.read_text(path), str(path))
     except ValueError as error:
@@ -35,7 +35,7 @@ def read_submitted(folder: Path, name: str) -> Source:
 
 
 def submitted_text(folder: Path, name: str) -> str:
-    """A link could lead to the grader's own files, and a pipe would never end."""
+    """Reads only an ordinary file: a link could lead to the grader's own files, and a pipe would never end."""
     try:
         if not stat.S_ISREG(os.lstat(folder / name).st_mode):
             raise InputError(f"{name}: this is a link, or not an ordinary file. Hand in the file itself")

@@ -8,8 +8,8 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 from testbed.engines import choice
 from testbed.errors import InputError, MachineError
@@ -18,11 +18,23 @@ from testbed.labs.lab import ANSWERS, Lab
 from testbed.paths import PACKAGE
 from testbed.results.spreadsheet import as_text
 from testbed.scenario.values.wording import escaped
+from testbed.system.processes import DIE_WITH_PARENT
 
 _COLUMNS = ("submission", "lab", "seed", "status", "tasks_passed", "tasks", "answers_right", "questions", "reasons")
 _MOST_SUBMISSIONS = 10_000
 _MOST_CELL = 10_000  # spreadsheets refuse a cell of 32,768 characters
-Row = dict[str, Any]
+
+
+@dataclass
+class _Marks:
+    """What marker.py prints for a submission. One that could not be checked has only a status and reasons."""
+
+    status: str
+    reasons: list[str]
+    seed: int | None = None
+    tasks_passed: int | None = None
+    answers_right: int | None = None
+    written: dict[str, str] = field(default_factory=dict)  # the answers that the instructor marks by hand
 
 
 def grade(
@@ -33,12 +45,7 @@ def grade(
         advice = "Name a file with -o" if output.is_dir() else "Name another with -o, or replace it with --force"
         raise InputError(f"{output} is there already. {advice}")
     submissions, engine = _submissions(folder, output), _engine_for(lab, engine)
-    read = [name for name, answer in lab.right_answers(0).items() if answer is None]
-    whole = {
-        "lab": lab.name,
-        "tasks": len(lab.definition.tasks),
-        "questions": len(lab.definition.questions) - len(read),
-    }
+    by_hand = [name for name, answer in lab.right_answers(0).items() if answer is None]
     statuses: Counter[str] = Counter()
     first_with_seed: dict[int, str] = {}
     try:
@@ -47,15 +54,15 @@ def grade(
             partial = Path(beside, "partial")
             with partial.open("w", newline="", encoding="utf-8-sig", errors="backslashreplace") as file:
                 writer = csv.writer(file)
-                writer.writerow([*_COLUMNS, *(f"answer:{name}" for name in read)])
+                writer.writerow([*_COLUMNS, *(f"answer:{name}" for name in by_hand)])
                 for number, submission in enumerate(submissions, 1):
                     say(f"grading {number} of {len(submissions)}: {escaped(submission.name)}")
-                    row: Row = whole | {"submission": submission.name} | _mark(lab, submission, engine, timeout_s)
-                    seed = row.get("seed")
+                    marks = _mark(lab, submission, engine, timeout_s)
+                    seed = marks.seed
                     if seed is not None and first_with_seed.setdefault(seed, submission.name) != submission.name:
-                        row["reasons"].append(f"it has the same seed as {first_with_seed[seed]}")
-                    writer.writerow(_cells(row, read))
-                    statuses[row["status"]] += 1
+                        marks.reasons.append(f"it has the same seed as {first_with_seed[seed]}")
+                    writer.writerow(_cells(lab, submission.name, marks, by_hand))
+                    statuses[marks.status] += 1
             partial.replace(output)
     except OSError as error:
         raise InputError(f"cannot write {output}: {error.strerror}") from None
@@ -88,18 +95,18 @@ def _engine_for(lab: Lab, wanted: str) -> str:
 
 
 def _warm_up(lab: Lab, engine: str, say: Callable[[str], None]) -> None:
-    """A machine that cannot run the lab must fail here, and no student's time go on building the guest."""
+    """Run the starter, so that a faulty machine fails here and building the guest uses up no student's timeout."""
     with tempfile.TemporaryDirectory(prefix="testbed-lab-") as runs:
         for task in {task.scenario: task for task in lab.definition.tasks}.values():
             say(f"trying the starter's {task.scenario}")
             tasks.check(lab, task, lab.starter, tasks.runner(Path(runs), engine, say))
 
 
-def _mark(lab: Lab, submission: Path, engine: str, timeout_s: int) -> Row:
-    """Either engine ends with the process that started it, and that process with this one."""
+def _mark(lab: Lab, submission: Path, engine: str, timeout_s: int) -> _Marks:
+    """Run marker.py in a process of its own. It dies with this process, and its engine dies with it."""
     with tempfile.TemporaryDirectory(prefix="testbed-lab-") as scratch:
         # -P keeps the current folder, which may be a student's, out of Python's path.
-        command = ["setpriv", "--pdeathsig", "KILL", sys.executable, "-P", "-m", "testbed.labs.marker"]
+        command = [*DIE_WITH_PARENT, sys.executable, "-P", "-m", "testbed.labs.marker"]
         command += [str(lab.folder), str(submission.absolute()), scratch, engine]
         path = os.pathsep.join([str(PACKAGE.parent), *filter(None, [os.environ.get("PYTHONPATH")])])
         try:
@@ -111,16 +118,16 @@ def _mark(lab: Lab, submission: Path, engine: str, timeout_s: int) -> Row:
                 env=os.environ | {"TMPDIR": scratch, "PYTHONPATH": path},
             )
         except subprocess.TimeoutExpired:
-            return {"status": "error", "reasons": [f"it was stopped after {timeout_s} s (--timeout sets that)"]}
+            return _Marks("error", [f"it was stopped after {timeout_s} s (--timeout sets that)"])
     if done.returncode:
-        last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        return {"status": "error", "reasons": [f"its check ended with status {done.returncode}. {last_words}".strip()]}
-    row: Row = json.loads(done.stdout)
-    return row
+        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        return _Marks("error", [f"its check ended with status {done.returncode}. {last_line}".strip()])
+    return _Marks(**json.loads(done.stdout))
 
 
-def _cells(row: Row, read: list[str]) -> list[Any]:
-    reasons = " | ".join(" ".join(reason.split())[:500] for reason in row["reasons"])
-    cells = [(row | {"reasons": reasons}).get(column) for column in _COLUMNS]
-    cells += [" ".join(row.get("written", {}).get(name, "").split()) for name in read]
+def _cells(lab: Lab, submission: str, marks: _Marks, by_hand: list[str]) -> list[object]:
+    row = asdict(marks) | {"submission": submission, "lab": lab.name, "tasks": len(lab.definition.tasks)}
+    row["questions"] = len(lab.definition.questions) - len(by_hand)
+    row["reasons"] = " | ".join(" ".join(reason.split())[:500] for reason in marks.reasons)
+    cells = [row[column] for column in _COLUMNS] + [" ".join(marks.written.get(name, "").split()) for name in by_hand]
     return [as_text(escaped(cell[:_MOST_CELL])) if isinstance(cell, str) else cell for cell in cells]

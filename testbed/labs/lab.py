@@ -11,7 +11,7 @@ from testbed.paths import DATA
 from testbed.scenario import loading
 from testbed.scenario.expectations import Expectation
 from testbed.scenario.loading import Scenario
-from testbed.scenario.values.fields import Problem, suggestion
+from testbed.scenario.values.fields import Place, Problem, suggestion
 from testbed.scenario.values.validation import within
 
 DEFINITION, HANDOUT, ANSWERS = "lab.yaml", "README.md", "answers.yaml"
@@ -19,7 +19,7 @@ _BUNDLED = DATA / "labs"
 
 
 class Lab:
-    """Raises InputError."""
+    """A lab's definition and starter files. Raises InputError if the definition is wrong."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
@@ -38,16 +38,14 @@ class Lab:
             raise InputError(f"{self.starter / HANDOUT} is missing. It is the lab's handout")
         if (self.starter / ANSWERS).exists():
             raise InputError(f"{self.starter / ANSWERS}: `lab start` writes this file from the questions. Remove it")
-        incident = self.definition.incident
         try:
             for index, task in enumerate(self.definition.tasks):
                 with within("tasks", index):
                     self._verify_task(task)
-            for index, case in enumerate(incident.cases if incident else []):
-                assert incident
-                with within("incident"):
-                    self._require_file(("scenario",), incident.scenario)
-                    with within("cases", index):
+            if incident := self.definition.incident:
+                self._require_file(("incident", "scenario"), incident.scenario)
+                for index, case in enumerate(incident.cases):
+                    with within("incident", "cases", index):
                         for each in case.spelled_out():
                             self.scenario(incident.scenario, each.set)
         except Problem as problem:
@@ -63,7 +61,7 @@ class Lab:
             raise
 
     def cases(self) -> list[Case]:
-        """In an order that mixes their kinds. Seed n has the nth, so that seeds in a row never share one."""
+        """The hidden faults in a fixed, shuffled order. Seed n gets the nth, so consecutive seeds never share one."""
         written = self.definition.incident.cases if self.definition.incident else []
         numbered = enumerate(each for case in written for each in case.spelled_out())
         return [case for _, case in sorted(numbered, key=lambda each: hashlib.sha256(b"%d" % each[0]).digest())]
@@ -73,7 +71,7 @@ class Lab:
         return cases[seed % len(cases)]
 
     def right_answers(self, seed: int | None) -> dict[str, Expectation | None]:
-        """None for a question that the instructor reads."""
+        """By question. None means that the instructor marks the answer by hand."""
         fixed = {each.name: each.answer for each in self.definition.questions}
         return fixed | (self.case(seed or 0).answers if self.definition.incident else {})
 
@@ -90,23 +88,23 @@ class Lab:
             with within("goals", index):
                 goal.check_against(resolved.graph, resolved.traffic, len(resolved.document.faults))
 
-    def _require_key(self, place: tuple[str | int, ...], scenario: str, key: str) -> None:
+    def _require_key(self, place: Place, scenario: str, key: str) -> None:
         """A mistyped key would make every student's change count for nothing."""
         try:
             loading.load(self.starter / scenario, changes={key.partition(".*")[0]: None})
         except InputError as error:
             cause = str(error).partition(": ")[2]
-            if cause.startswith(("unknown key", "there is no item")):  # any other is about the None
+            if cause.startswith(("unknown key", "there is no item")):  # any other error is about the value None
                 raise Problem(place, cause) from None
 
-    def _require_file(self, place: tuple[str | int, ...], name: str) -> None:
+    def _require_file(self, place: Place, name: str) -> None:
         if not (self.starter / name).is_file():
             present = sorted(path.name for path in self.starter.iterdir())
             raise Problem(place, f"starter/ has no file {name!r}. {suggestion(name, present)}")
 
 
 def opened(folder: Path) -> Lab:
-    """The tests have verified the bundled labs."""
+    """Verifies the lab unless it is bundled: the test suite verifies those."""
     lab = Lab(folder)
     return lab if lab.is_bundled else lab.verified()
 
@@ -123,7 +121,7 @@ def folders(own: Path | None) -> dict[str, Path]:
 
 
 def named(name: str, own: Path | None) -> Lab:
-    """By its folder's name, or either half of one like 04-incast. Never by a path, so a submission may name it."""
+    """Find 04-incast as 04-incast, 4 or incast. Paths are not taken, because the name may come from a submission."""
     known = folders(own)
     if name in known:
         return opened(known[name])

@@ -17,7 +17,7 @@ def start(lab: Lab, folder: Path, seed: int, engine: str, say: Callable[[str], N
     given[ANSWERS] = answers.form(lab, seed).encode()
     if lab.definition.incident:
         scenario = lab.scenario(lab.definition.incident.scenario, lab.case(seed).set)
-        # The run folder names the fault, so it does not outlast this block.
+        # The run folder names the fault, so it is deleted before the student can see it.
         with tempfile.TemporaryDirectory(prefix="testbed-lab-") as hidden:
             counters = incident.evidence(run(scenario, hidden, engine=engine, progress=say), f"{lab.name}, seed {seed}")
         given |= {f"counters/{name}": text.encode() for name, text in counters.items()}
@@ -44,7 +44,7 @@ def _require_unused(folder: Path) -> None:
 
 
 def _hand_over(folder: Path) -> None:
-    """The native engine needs sudo, and the student must still be able to edit the files."""
+    """Under sudo, which the native engine needs, give the files to the student so that they can edit them."""
     user, group = os.environ.get("SUDO_UID", ""), os.environ.get("SUDO_GID", "")
     if os.geteuid() == 0 and user.isdecimal() and group.isdecimal():
         for path in (folder, *folder.rglob("*")):

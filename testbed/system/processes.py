@@ -15,6 +15,8 @@ from testbed.errors import InputError, MachineError
 COMMAND_DEADLINE_S = 600
 # Ordinary accounts on Debian lack these in their PATH.
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# Put before a command, this kills it when the thread that started it ends.
+DIE_WITH_PARENT = ("setpriv", "--pdeathsig", "KILL")
 _PR_SET_TIMERSLACK = 29
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -80,7 +82,7 @@ class _Watch(ctypes.Structure):
 
 
 def readable(fds: Sequence[int], deadline_s: float, or_writable: Sequence[int] = ()) -> list[int]:
-    """Waits until any is ready, and returns those that are. Python's own poll() would round to a millisecond."""
+    """Wait for any descriptor, and return the ready ones. Python's own poll() would round to a millisecond."""
     wanted = [*((fd, select.POLLIN) for fd in fds), *((fd, select.POLLOUT) for fd in or_writable)]
     watches = (_Watch * len(wanted))(*(_Watch(*each) for each in wanted))
     end_ns = time.monotonic_ns() + round(max(deadline_s, 0) * 1e9)
@@ -93,7 +95,7 @@ def readable(fds: Sequence[int], deadline_s: float, or_writable: Sequence[int] =
 
 
 def await_end(process: "subprocess.Popen[bytes]", deadline_s: float) -> int | None:
-    """Its exit status, or None if it is still running. Popen.wait would look only every few milliseconds."""
+    """The exit status, or None if the process is still running. Popen.wait would check only every few ms."""
     if process.poll() is None:
         fd = os.pidfd_open(process.pid)
         try:

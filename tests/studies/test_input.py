@@ -1,4 +1,4 @@
-"""What a sweep is asked, and the statistics that it answers with. No guest runs here."""
+"""A sweep's options and its statistics. No guest runs here."""
 
 import math
 import random
@@ -12,8 +12,8 @@ from testbed.studies.sweep.plan import Plan
 
 
 def plan(*vary, seeds="2", fixed=None, measured=(), source="one-flow"):
-    asked = grid.Grid(fixed or {}, grid.parse_varied(vary), grid.parse_seeds(seeds))
-    return Plan(str(source), asked, "guest", list(measured), lambda _: None)
+    wanted = grid.Grid(fixed or {}, grid.parse_varied(vary), grid.parse_seeds(seeds))
+    return Plan(str(source), wanted, "guest", list(measured), lambda _: None)
 
 
 # The NIST/SEMATECH e-Handbook's critical values for an upper tail of 0.025.
@@ -27,14 +27,12 @@ def test_students_t_is_as_published(freedom, published):
 def test_intervals_hold_the_true_mean_95_times_in_100():
     draw = random.Random(1)
     estimates = [intervals.estimate([draw.gauss(10, 3) for _ in range(3)]) for _ in range(3000)]
-    assert sum(abs(each.mean - 10) <= each.ci95 for each in estimates) / 3000 == approx(0.95, abs=0.012)
+    assert sum(abs(each["mean"] - 10) <= each["ci95"] for each in estimates) / 3000 == approx(0.95, abs=0.012)
 
 
 def test_one_run_has_no_interval_and_none_has_no_mean():
-    assert (intervals.estimate([4]), intervals.estimate([])) == (
-        intervals.Estimate(1, 4, None),
-        intervals.Estimate(0, None, None),
-    )
+    assert intervals.estimate([4]) == {"n": 1, "mean": 4, "ci95": None}
+    assert intervals.estimate([]) == {"n": 0, "mean": None, "ci95": None}
 
 
 @pytest.mark.parametrize(
@@ -121,4 +119,4 @@ def test_only_the_same_sweep_may_use_a_folder(tmp_path):
 
 
 def test_a_large_sample_has_the_normal_interval():
-    assert intervals.estimate([0, 2] * 2500).ci95 == approx(1.96 / math.sqrt(5000), rel=0.001)
+    assert intervals.estimate([0, 2] * 2500)["ci95"] == approx(1.96 / math.sqrt(5000), rel=0.001)

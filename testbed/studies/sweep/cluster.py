@@ -62,13 +62,13 @@ class ClusterWorkers:
         self._seen_at = time.monotonic()
 
     def capacity(self) -> int:
-        """Workers may come and go. Each new one is examined."""
-        with self._talking():
+        """Workers may come and go. Each new one is checked for the same kit and a working engine."""
+        with self._explaining_errors():
             threads: dict[str, int] = self._client.nthreads()
         for worker in sorted(set(threads) - self._examined):
             with suppress(OSError):  # it has just gone
                 reply = self._client.run(remote_call("obstacles", self._engine), workers=[worker])
-                if obstacles := _trusted(worker, *reply[worker]):
+                if obstacles := _if_same_version(worker, *reply[worker]):
                     raise MachineError(f"the worker {worker} cannot run scenarios: {'; '.join(obstacles)}")
                 self._examined.add(worker)
         if threads:
@@ -83,7 +83,7 @@ class ClusterWorkers:
     def attempt(self, job: Job, folder: Path, should_stop: Callable[[], bool]) -> Failure | None:
         from distributed import KilledWorker
 
-        with self._talking():
+        with self._explaining_errors():
             # A retry goes elsewhere if it can, as the fault may be the machine's.
             failed_on = self._failed_on[folder]
             others = sorted(set(self._client.nthreads()) - failed_on) if failed_on else []
@@ -101,7 +101,7 @@ class ClusterWorkers:
                 worker, reply = holders[0], future.result(timeout=silence_deadline_s())
             except (KilledWorker, TimeoutError):
                 return Failure("the workers that ran it were lost")
-        failure, packed = _trusted(worker, *reply)
+        failure, packed = _if_same_version(worker, *reply)
         if packed:
             _unpack(packed, folder)
         if not failure:
@@ -110,10 +110,10 @@ class ClusterWorkers:
         return Failure(f"on {worker}: {failure[0]}", failure[1])
 
     @contextmanager
-    def _talking(self) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
         try:
             yield
-        except Exception as error:  # Dask raises plain ones too
+        except Exception as error:  # Dask raises Exception itself too
             if isinstance(error, OSError | CancelledError) or self._client.status != "running":
                 raise MachineError(f"the scheduler at {self._address} is gone") from error
             raise MachineError(f"the cluster at {self._address} failed: {error!r}") from error
@@ -122,13 +122,13 @@ class ClusterWorkers:
 def remote_call(function: str, *arguments: Any) -> Callable[[], tuple[str, Any]]:
     """Calls a function of remote.py, and gives the worker's version with the answer.
 
-    It travels as source text. So it also answers where the kit is missing, and bytecode would crash another Python.
+    The call is sent as source text, which works where the kit is missing. Bytecode would crash another Python version.
     """
     names = {"source": _ENTRY, "arguments": (kit_version(), function, *arguments)}
     return functools.partial(eval, "exec(source, globals()) or enter(*arguments)", names)
 
 
-def _trusted(worker: str, version: str, answer: Any) -> Any:
+def _if_same_version(worker: str, version: str, answer: Any) -> Any:
     if version != kit_version():
         raise MachineError(
             f"the worker {worker} has {'testbed ' * (' ' not in version)}{version}, and this is testbed "

@@ -1,4 +1,4 @@
-"""Getting a sweep's runs done, several at a time."""
+"""Hands a sweep's runs to workers, on this machine or a cluster, and tries failed runs again."""
 
 import threading
 import time
@@ -21,7 +21,7 @@ ATTEMPTS, MOST_AT_ONCE = 3, 512
 
 class Workers(Protocol):
     def capacity(self) -> int:
-        """How many runs they can take now. Raises MachineError if there is no hope of any."""
+        """How many runs the workers can take now. Raises MachineError if they will never take any."""
 
     def attempt(self, job: Job, folder: Path, should_stop: Callable[[], bool]) -> Failure | None: ...
 

@@ -7,7 +7,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 from testbed.errors import InputError
 from testbed.results import folder as run_folders
@@ -21,8 +20,8 @@ _RECORD = "sweep.json"
 
 @contextmanager
 def claim(wanted: Path | None, plan: Plan) -> Iterator[Path]:
-    """A new folder, or that of the same sweep. The default's name follows from the sweep, so that it resumes too."""
-    record = {
+    """Lock a new folder, or one that holds the same sweep. The same sweep gets the same default name, and resumes."""
+    record: dict[str, object] = {
         "format": FORMAT,
         "scenario": plan.name,
         "set": plan.grid.fixed,
@@ -62,7 +61,7 @@ def finished(folder: Path, trial: Trial) -> Result | None:
         return None
 
 
-def _begin_or_resume(folder: Path, record: dict[str, Any]) -> None:
+def _begin_or_resume(folder: Path, record: dict[str, object]) -> None:
     if (folder / _RECORD).exists():
         _require_same(folder, record)
     elif any(not path.match(f".{_RECORD}.*.partial") for path in folder.iterdir()):
@@ -81,7 +80,7 @@ def _withdraw_if_unused(folder: Path) -> None:
         (folder / _RECORD).unlink()
 
 
-def _require_same(folder: Path, record: dict[str, Any]) -> None:
+def _require_same(folder: Path, record: dict[str, object]) -> None:
     try:
         earlier = dict(json.loads((folder / _RECORD).read_bytes()))
     except (ValueError, TypeError, RecursionError):

@@ -13,12 +13,12 @@ from testbed.results.comparison import setting_shown
 from testbed.scenario import yaml_source
 
 MOST_RUNS, MOST_KEYS = 5000, 6
-Point = dict[str, Any]
+Settings = dict[str, Any]  # values by dotted key, as for --set
 
 
 @dataclass(frozen=True)
 class Grid:
-    fixed: dict[str, Any]
+    fixed: Settings
     varied: dict[str, list[Any]]
     seeds: list[int] | None  # None is the scenario's own
 
@@ -37,11 +37,11 @@ class Grid:
     def size(self) -> int:
         return math.prod(map(len, self.varied.values())) * len(self.seeds or [0])
 
-    def points(self) -> Iterator[Point]:
+    def points(self) -> Iterator[Settings]:
         return (dict(zip(self.varied, values, strict=True)) for values in itertools.product(*self.varied.values()))
 
 
-def describe(point: Point, seed: int | None) -> str:
+def describe(point: Settings, seed: int | None) -> str:
     parts = [f"{key}={setting_shown(value)}" for key, value in point.items()]
     return " ".join(parts + [f"seed {seed}"] * (seed is not None))
 
@@ -62,7 +62,7 @@ def parse_varied(options: list[str]) -> dict[str, list[Any]]:
 
 
 def parse_seeds(text: str) -> list[int]:
-    """A lone number is a count."""
+    """ "5" means the seeds 1 to 5. Anything else is a list of seeds and ranges."""
     seeds: list[int] = []
     for part in [f"1-{text}"] if text.strip().isdecimal() else text.strip(" ,").split(","):
         found = re.fullmatch(r"\s*(\d{1,19})\s*(?:(?:-|\.\.)\s*(\d{1,19})\s*)?", part)

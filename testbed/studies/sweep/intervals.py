@@ -3,22 +3,21 @@
 import functools
 import math
 import statistics
-from dataclasses import dataclass
+from typing import TypedDict
 
 CONFIDENCE = 0.95
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Mean(TypedDict):
     n: int
     mean: float | None
     ci95: float | None  # half the interval's width
 
 
-def estimate(sample: list[float]) -> Estimate:
+def estimate(sample: list[float]) -> Mean:
     n = len(sample)
     half_width = critical_t(n - 1) * statistics.stdev(sample) / math.sqrt(n) if n > 1 else None
-    return Estimate(n, float(statistics.mean(sample)) if n else None, half_width)
+    return Mean(n=n, mean=float(statistics.mean(sample)) if n else None, ci95=half_width)
 
 
 @functools.cache

@@ -26,8 +26,8 @@ def check(name: str, scenario: Resolved) -> None:
         raise InputError(f"--measure {name}: {cause}") from None
 
 
-def take(result: dict[str, Any], asked: list[str]) -> dict[str, float | None]:
-    """Those asked for, then the workloads' figures, then the headline figures. None where the run has no value."""
+def take(result: dict[str, Any], measured: list[str]) -> dict[str, float | None]:
+    """The values of --measure, then the workloads' figures, then the headline figures. None where a run has none."""
     own = {
         f"workloads.{workload['name']}.{key}": value
         for workload in result["workloads"]
@@ -35,7 +35,7 @@ def take(result: dict[str, Any], asked: list[str]) -> dict[str, float | None]:
         if _is_number(value) and key not in ("flows", "bytes")
     }
     usual = own | headline.figures(result)
-    return {name: usual[name] if name in usual else _at(result, name) for name in asked} | usual
+    return {name: usual[name] if name in usual else _at(result, name) for name in measured} | usual
 
 
 def _at(result: dict[str, Any], path: str) -> float | None:

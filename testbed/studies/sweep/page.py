@@ -9,18 +9,17 @@ from testbed.results.comparison import setting_shown
 from testbed.results.report import page
 from testbed.scenario.values import units
 from testbed.studies.sweep import grid, table
-from testbed.studies.sweep.table import Row
 
 _MOST_PLOTS, _MOST_ROWS, _MOST_PROBLEMS = 24, 500, 10
 _READERS: tuple[Callable[[Any], float], ...] = (units.parse_share, units.SIZE.parse, units.TIME.parse, units.RATE.parse)
 
 
-def render(gathered: Row, measured: list[str]) -> str:
+def render(gathered: table.Table, measured: list[str]) -> str:
     points, runs = gathered["points"], gathered["runs"]
-    names = [name for name in gathered["measures"] if name in measured or table.is_telling(gathered, name)]
+    names = [name for name in gathered["measures"] if name in measured or table.is_ever_nonzero(gathered, name)]
     names.sort(key=lambda name: name not in measured and len({run["measures"].get(name) for run in runs}) == 1)
     plotted = names[:_MOST_PLOTS]
-    samples: dict[int, list[Row]] = {point["point"]: [] for point in points}
+    samples: dict[int, list[table.RunRow]] = {point["point"]: [] for point in points}
     for run in runs:
         if run["verdict"] in table.COUNTED:
             samples[run["point"]].append(run)
@@ -53,9 +52,9 @@ def render(gathered: Row, measured: list[str]) -> str:
     )
 
 
-def _key(name: str, values: list[Any]) -> Row:
-    """Values that are all amounts of one kind get their places on a scale."""
-    described: Row = {"name": name, "labels": [setting_shown(value) for value in values], "amounts": None}
+def _key(name: str, values: list[Any]) -> dict[str, object]:
+    """A varied key, for sweep.js. If its values are all amounts of one kind, they are plotted on a numeric axis."""
+    described: dict[str, object] = {"name": name, "labels": [setting_shown(value) for value in values], "amounts": None}
     for read in _READERS:
         with suppress(ValueError):
             if len(set(amounts := [read(value) for value in values])) == len(values):

@@ -11,14 +11,16 @@ from testbed.scenario.loading import Scenario, load, resolved
 from testbed.studies.sweep import grid as grids
 from testbed.studies.sweep import job as jobs
 from testbed.studies.sweep import measures
-from testbed.studies.sweep.grid import Grid, Point
+from testbed.studies.sweep.grid import Grid, Settings
 from testbed.system import cache
 
 
 @dataclass(frozen=True)
 class Trial:
+    """One run: a point of the grid, with one seed."""
+
     number: int  # of its point, from 1
-    point: Point
+    point: Settings
     seed: int
     job: jobs.Job
 
@@ -31,7 +33,7 @@ class Trial:
 
 
 class Plan:
-    """Raises InputError. It holds the scenario's files, so that editing them does not change a sweep under way."""
+    """Holds copies of the scenario's files, so that editing them does not change a running sweep. Raises InputError."""
 
     def __init__(self, source: str, grid: Grid, engine: str, measured: list[str], say: Callable[[str], None]) -> None:
         self.grid, self.engine, self.measured = grid, engine, measured
@@ -52,7 +54,7 @@ class Plan:
         self.name = scenario.name
 
     def digest(self) -> str:
-        """Of all that decides the runs' results, apart from the kit."""
+        """A digest of everything that decides the runs' results, apart from the kit's own version."""
         of_content = functools.cache(cache.digest)
 
         def of_trial(trial: Trial) -> str:
@@ -61,7 +63,7 @@ class Plan:
 
         return cache.digest(self.name, self.engine, *map(of_trial, self.trials))
 
-    def _load(self, source: str, point: Point, seed: int | None) -> Scenario:
+    def _load(self, source: str, point: Settings, seed: int | None) -> Scenario:
         try:
             scenario = load(source, seed=seed, changes=self.grid.fixed | point)
             for name in self.measured:

@@ -1,4 +1,4 @@
-"""What a Dask worker does for a sweep. Only plain data crosses, so the scheduler needs nothing of the kit."""
+"""What a Dask worker does for a sweep. Only plain data is sent, so the scheduler does not need the kit."""
 
 import io
 import tempfile
@@ -32,11 +32,9 @@ def run(*job: Any) -> tuple[tuple[Any, ...] | None, bytes]:
         with tempfile.TemporaryDirectory(dir=worker.local_directory) as scratch:
             folder = Path(scratch, "run")
             failure = jobs.attempt(jobs.Job(*job), folder, is_unwanted)
-            with zipfile.ZipFile(
-                packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
-            ) as archive:
+            with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as zipped:
                 for path in sorted(folder.rglob("*")):
-                    archive.write(path, path.relative_to(folder))
+                    zipped.write(path, path.relative_to(folder))
     except OSError as error:
         return astuple(jobs.Failure(str(error))), b""
     if not failure:

@@ -1,50 +1,80 @@
-"""What came of a sweep: a row for each run, and one for each point with its means and intervals."""
+"""The results of a sweep: a row for each run, and one for each point with its means and intervals."""
 
 import io
 import itertools
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from testbed.results import spreadsheet, stored
 from testbed.results.folder import write_json
 from testbed.results.result import FORMAT, verdict
 from testbed.studies.sweep import folder as folders
 from testbed.studies.sweep import intervals, measures
+from testbed.studies.sweep.grid import Settings
 from testbed.studies.sweep.job import Failure
 from testbed.studies.sweep.plan import Plan, Trial
 from testbed.system.files import write_whole
 
-Row = dict[str, Any]
-VERDICTS = ("passed", "failed", "not valid", "no result")
-COUNTED = VERDICTS[:2]
+COUNTED = ("passed", "failed")  # the verdicts of the runs that go into means
 
 
-def gather(plan: Plan, folder: Path, failures: dict[str, Failure]) -> Row:
+class RunRow(TypedDict):
+    point: int
+    settings: Settings
+    seed: int
+    folder: str
+    verdict: str
+    problems: list[str]
+    measures: dict[str, float | None]
+
+
+class PointRow(TypedDict):
+    point: int
+    settings: Settings
+    runs: int
+    passed: int
+    failed: int
+    not_valid: int
+    no_result: int
+    measures: dict[str, intervals.Mean]
+
+
+class Table(TypedDict):
     """The contents of table.json."""
+
+    format: int
+    scenario: str
+    set: Settings
+    vary: dict[str, list[Any]]
+    measures: list[str]
+    points: list[PointRow]
+    runs: list[RunRow]
+
+
+def gather(plan: Plan, folder: Path, failures: dict[str, Failure]) -> Table:
     runs = [_run(trial, folder, plan.measured, failures.get(trial.name)) for trial in plan.trials]
     names = list(dict.fromkeys([*plan.measured, *(name for run in runs for name in run["measures"])]))
     points = [_point(list(own), names) for _, own in itertools.groupby(runs, lambda run: run["point"])]
-    about = {"format": FORMAT, "scenario": plan.name, "set": plan.grid.fixed, "vary": plan.grid.varied}
-    return about | {"measures": names, "points": points, "runs": runs}
+    fixed, varied = plan.grid.fixed, plan.grid.varied
+    return Table(format=FORMAT, scenario=plan.name, set=fixed, vary=varied, measures=names, points=points, runs=runs)
 
 
-def write(table: Row, folder: Path) -> None:
-    write_json(folder / "table.json", table)
-    for name, rows in (("table.csv", map(_point_row, table["points"])), ("runs.csv", map(_run_row, table["runs"]))):
+def write(table: Table, folder: Path) -> None:
+    write_json(folder / "table.json", dict(table))
+    sheets = {"table.csv": map(_point_cells, table["points"]), "runs.csv": map(_run_cells, table["runs"])}
+    for name, rows in sheets.items():
         text = io.StringIO()
         spreadsheet.write(text, list(rows))
         write_whole(folder / name, text.getvalue())
 
 
-def is_telling(table: Row, name: str) -> bool:
-    """Whether the measure is ever anything but 0."""
+def is_ever_nonzero(table: Table, name: str) -> bool:
     return any(point["measures"][name]["mean"] for point in table["points"])
 
 
-def shown(estimate: Row, runs: int, plus_minus: str = "±") -> str:
-    """To the digits that the interval supports. It says so if some of the runs gave no value."""
+def shown(estimate: intervals.Mean, runs: int, plus_minus: str = "±") -> str:
+    """A mean, to the digits that its interval supports, and with its n if some of the runs gave no value."""
     mean, half_width = estimate["mean"], estimate["ci95"]
     if mean is None:
         return "-"
@@ -57,41 +87,53 @@ def shown(estimate: Row, runs: int, plus_minus: str = "±") -> str:
     return f"{mean:,.{decimals}f}{interval}{count}"
 
 
-def _run(trial: Trial, folder: Path, measured: list[str], failure: Failure | None) -> Row:
+def _run(trial: Trial, folder: Path, measured: list[str], failure: Failure | None) -> RunRow:
     where = folders.of_run(folder, trial)
-    row = {"point": trial.number, "settings": trial.point, "seed": trial.seed, "folder": str(where.relative_to(folder))}
-    if not (result := folders.finished(folder, trial)):
-        problem = failure.message if failure else "its folder is incomplete"
-        return row | {"verdict": "no result", "problems": [problem], "measures": {}}
-    with stored.trusting(where):
-        taken = measures.take(result.data, measured)
-        return row | {"verdict": verdict(result), "problems": result.problems, "measures": taken}
+    row = RunRow(
+        point=trial.number,
+        settings=trial.point,
+        seed=trial.seed,
+        folder=str(where.relative_to(folder)),
+        verdict="no result",
+        problems=[failure.message if failure else "its folder is incomplete"],
+        measures={},
+    )
+    if result := folders.finished(folder, trial):
+        with stored.trusting(where):
+            row["measures"] = measures.take(result.data, measured)
+            row["verdict"], row["problems"] = verdict(result), result.problems
+    return row
 
 
-def _point(runs: list[Row], names: list[str]) -> Row:
+def _point(runs: list[RunRow], names: list[str]) -> PointRow:
     verdicts = Counter(run["verdict"] for run in runs)
     valid = [run["measures"] for run in runs if run["verdict"] in COUNTED]
-    samples = {name: [each[name] for each in valid if each.get(name) is not None] for name in names}
-    return {
-        "point": runs[0]["point"],
-        "settings": runs[0]["settings"],
-        "runs": len(runs),
-        **{word.replace(" ", "_"): verdicts[word] for word in VERDICTS},
-        "measures": {name: asdict(intervals.estimate(sample)) for name, sample in samples.items()},
-    }
+    samples = {name: [value for each in valid if (value := each.get(name)) is not None] for name in names}
+    return PointRow(
+        point=runs[0]["point"],
+        settings=runs[0]["settings"],
+        runs=len(runs),
+        passed=verdicts["passed"],
+        failed=verdicts["failed"],
+        not_valid=verdicts["not valid"],
+        no_result=verdicts["no result"],
+        measures={name: intervals.estimate(sample) for name, sample in samples.items()},
+    )
 
 
-def _point_row(point: Row) -> Row:
-    parts = (("", "mean"), (" ci95", "ci95"), (" n", "n"))
-    return _flat(point) | {name + tail: each[key] for name, each in point["measures"].items() for tail, key in parts}
+def _point_cells(point: PointRow) -> dict[str, object]:
+    cells = _common_cells(point)
+    for name, each in point["measures"].items():
+        cells |= {name: each["mean"], f"{name} ci95": each["ci95"], f"{name} n": each["n"]}
+    return cells
 
 
-def _run_row(run: Row) -> Row:
-    return {**_flat(run), "problems": "\n".join(run["problems"]), **run["measures"]}
+def _run_cells(run: RunRow) -> dict[str, object]:
+    return {**_common_cells(run), "problems": "\n".join(run["problems"]), **run["measures"]}
 
 
-def _flat(row: Row) -> Row:
-    """A varied key may also be a measure, as flows.a.bytes is."""
+def _common_cells(row: PointRow | RunRow) -> dict[str, object]:
+    """A varied key that is also a measure, as flows.a.bytes may be, gets the heading "set KEY"."""
     settings = {f"set {key}" if key in row["measures"] else key: value for key, value in row["settings"].items()}
     rest = {key: value for key, value in row.items() if key not in ("settings", "measures")}
-    return {"point": row["point"]} | settings | rest
+    return {"point": row["point"], **settings, **rest}
