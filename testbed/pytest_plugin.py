@@ -67,10 +67,10 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     report = yield
     for folder, findings in item.stash.get(_RUNS, []) if report.failed else []:
         lines = []
-        with suppress(testbed.TestbedError):  # it has closed, or broken down
+        with suppress(testbed.TestbedError):  # the fabric has closed, or broken down
             lines = [f"{each['kind']}: {each['text']}" for each in findings()]
         section = ("Fabric findings", "\n".join([*lines, f"The run is in {folder}"]))
-        # As part of the failure itself, it reaches JUnit files too.
+        # A section that is part of the failure itself reaches JUnit files too.
         if hasattr(report.longrepr, "addsection"):
             report.longrepr.addsection(*section)  # type: ignore[union-attr]
         else:
@@ -92,7 +92,7 @@ def _load(request: pytest.FixtureRequest, source: Any, seed: int | None = None, 
 
 
 def _new_folder(request: pytest.FixtureRequest) -> Path:
-    """One that no earlier run, and no other worker, has."""
+    """A run folder that no earlier run and no other pytest worker has used."""
     wanted = request.config.getoption("fabric_runs")
     parent = request.config.invocation_params.dir / wanted if wanted else request.getfixturevalue("tmp_path")
     parent.mkdir(parents=True, exist_ok=True)
@@ -105,7 +105,7 @@ def _new_folder(request: pytest.FixtureRequest) -> Path:
 
 @contextmanager
 def _plain_failures(request: pytest.FixtureRequest) -> Iterator[None]:
-    """The kit's errors say all there is to say, so they come without a traceback."""
+    """Turn the kit's errors into test failures without a traceback, as their messages are complete."""
     from testbed.engines.choice import choose
 
     try:

@@ -16,15 +16,15 @@ from testbed.scenario.values.units import SIZE
 from testbed.system import cache, seals
 
 commands = typer.Typer()
-_verbs = typer.Typer(no_args_is_help=True, help="List or prune the cached images and snapshots.")
-commands.add_typer(_verbs, name="cache")
+_subcommands = typer.Typer(no_args_is_help=True, help="List or prune the cached images and snapshots.")
+commands.add_typer(_subcommands, name="cache")
 
 
-@_verbs.command("list")
+@_subcommands.command("list")
 def list_entries(as_json: JsonOption = False) -> None:
     """List what the cache holds, from the last used."""
     most_bytes = cache.limit()
-    with _reachable():
+    with _explaining_errors():
         rows = [
             {
                 "kind": each.kind,
@@ -44,7 +44,7 @@ def list_entries(as_json: JsonOption = False) -> None:
         print(f"{cache_folder()} holds {_size(cache.entries())}. TESTBED_CACHE_LIMIT is {SIZE.rounded(most_bytes)}.")
 
 
-@_verbs.command()
+@_subcommands.command()
 def prune(
     size: Annotated[
         str | None, typer.Option("--to", metavar="SIZE", help="Such as 2GB, or 0. Default: TESTBED_CACHE_LIMIT.")
@@ -55,7 +55,7 @@ def prune(
         most_bytes = cache.limit() if size is None else SIZE.parse(size)
     except ValueError as error:
         raise InputError(f"--to: {error}") from None
-    with _reachable():
+    with _explaining_errors():
         removed = cache.trim(most_bytes)
         for each in cache.entries():
             if not seals.is_intact(each.folder, read_all=True) and each.folder.exists():
@@ -78,7 +78,7 @@ def _size(entries: list[cache.Entry]) -> str:
 
 
 @contextmanager
-def _reachable() -> Iterator[None]:
+def _explaining_errors() -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:

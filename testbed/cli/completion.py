@@ -15,19 +15,18 @@ if TYPE_CHECKING:
 
 
 def bundled_names(incomplete: str) -> list[str]:
-    """Without the model, which takes a noticeable time to import."""
+    """Avoids the scenario classes, which take a noticeable time to import."""
     return sorted(path.stem for path in (DATA / "topologies").glob("*.yaml") if path.stem.startswith(incomplete))
 
 
 def scenarios(incomplete: str) -> list[str]:
-    """Offered nothing, a shell completes file names itself. Offered names, it needs the files beside them."""
+    """A shell completes file names by itself only if it is offered nothing. So bundled names come with the files."""
     if not (names := bundled_names(incomplete)):
         return []
     with suppress(OSError):
-        for path in sorted(
-            path for path in Path().iterdir() if path.name.startswith(incomplete) and path.name[0] != "."
-        ):
-            names += [f"{path}/"] if path.is_dir() else [str(path)] * (path.suffix in (".yaml", ".yml", ".json"))
+        for path in sorted(Path().iterdir()):
+            if path.name.startswith(incomplete) and path.name[0] != ".":
+                names += [f"{path}/"] if path.is_dir() else [str(path)] * (path.suffix in (".yaml", ".yml", ".json"))
     return names
 
 
@@ -58,7 +57,7 @@ def settings(context: typer.Context, incomplete: str) -> list[str]:
 
 
 def _named_scenario(context: typer.Context) -> dict[str, Any]:
-    """The one on the command line, for the names of its flows and their like."""
+    """The scenario on the command line, from which the names of flows, workloads and commands are offered."""
     import testbed
 
     with suppress(InputError):

@@ -25,16 +25,16 @@ def examine(out: Console, engine: str) -> bool:
     """Report on one engine, or on both for "auto". Returns whether any of them works."""
     working = []
     for name in ENGINES if engine == "auto" else [engine]:
-        if troubles := ENGINES[name].diagnose(partial(_try_transfer, name)):
+        if obstacles := ENGINES[name].diagnose(partial(_try_transfer, name)):
             out.print(Text.assemble((f"{name} engine: ", "bold"), ("not ready", "yellow")))
-            for trouble in troubles:
-                out.print(f"  - {trouble}", soft_wrap=True)
+            for obstacle in obstacles:
+                out.print(f"  - {obstacle}", soft_wrap=True)
         else:
             working.append(name)
             moved = ". 100 KB crossed by RDMA WRITE between two namespaces."
             out.print(Text.assemble((f"{name} engine: ", "bold"), ("works", "green"), moved))
-    if impostor := requirements.wrong_bcc():
-        out.print(f"warning: {impostor}", soft_wrap=True)
+    if warning := requirements.wrong_bcc():
+        out.print(f"warning: {warning}", soft_wrap=True)
     if working:
         out.print(f"Next: testbed demo{'' if working[0] == choose('auto').name else f' --engine {working[0]}'}")
     return bool(working)

@@ -1,4 +1,4 @@
-"""Writing a scenario for the user to edit, with the schema beside it. Nothing of theirs is replaced unasked."""
+"""Writing a scenario for the user to edit, with the schema beside it. No file is replaced without --force."""
 
 import os
 import shlex
@@ -13,14 +13,14 @@ SCHEMA_NAME = "scenario.schema.json"
 def check_free(path: Path, replace: bool, advice: str) -> None:
     if path.name == SCHEMA_NAME:
         raise InputError(f"{path} is the name of the schema that goes beside it. Choose another name with -o")
-    if os.path.lexists(path) and not os.path.isfile(path):  # noqa: PTH113  Path's raises on a name that is too long
+    if os.path.lexists(path) and not os.path.isfile(path):  # noqa: PTH113  Path.is_file raises on a long name
         raise InputError(f"{path} is not a file. Give the scenario's own name with -o")
     if os.path.lexists(path) and not replace:
         raise InputError(f"{path} exists. Choose another name with -o, {advice}")
 
 
 def write_scenario(path: Path, text: str, companions: dict[str, Path], replace: bool) -> str:
-    """`companions` are the files that it names, by their paths from it. Returns what to tell the user."""
+    """`companions` are the files that the scenario names, by their relative paths. Returns what to tell the user."""
     from testbed.scenario.reference import schema
 
     schema_path, schema_text, remark = path.parent / SCHEMA_NAME, schema.as_text(), ""

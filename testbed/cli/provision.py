@@ -4,9 +4,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.text import Text
 
 from testbed.cli import terminal
 from testbed.errors import MachineError
+from testbed.scenario.values.wording import counted
 
 if TYPE_CHECKING:
     from testbed.provision.machines import Machine
@@ -58,12 +60,10 @@ def provision(
 
 
 def _show(outcome: "Outcome") -> None:
-    from rich.text import Text
-
     out = terminal.console()
     for machine in sorted(outcome.machines, key=lambda each: each.state != "ready"):
         state = (machine.state, "green" if machine.state == "ready" else "yellow")
-        changes = {0: "nothing changed", 1: "1 change"}.get(machine.changes, f"{machine.changes} changes")
+        changes = counted(machine.changes, "change") if machine.changes else "nothing changed"
         out.print(Text.assemble((f"{machine.name}: ", "bold"), state, f", {changes}"), soft_wrap=True)
         for line in machine.trouble.splitlines():
             out.print(f"  {line}", soft_wrap=True)

@@ -30,14 +30,14 @@ def table(rows: list[dict[str, Any]]) -> Table:
 
 @contextmanager
 def progress(animated: bool = True) -> Iterator[Callable[[str], None]]:
-    """On a terminal, one line that changes. In a log, each new step, and a long one now and then."""
+    """On a terminal, one line that changes. In a log, a line for each new step, and updates of a long step."""
     errors = console(stderr=True)
     if errors.is_terminal and animated:
         with errors.status("starting") as status:
 
             def show(text: str) -> None:
                 status.update(Text(text))
-                if "sudo" in text:  # its prompt needs the line
+                if "sudo" in text:  # sudo's password prompt needs the line
                     status.stop()
                     errors.print(text)
                 else:

@@ -15,7 +15,7 @@ ENGINES: dict[str, Engine] = {each.name: each for each in (_GUEST, _NATIVE)}
 
 def choose(wanted: str) -> Engine:
     if wanted == "auto":
-        # With neither, the guest's advice is the one that works anywhere.
+        # If neither can run, choose the guest: its error gives advice that works on any machine.
         return _GUEST if shutil.which(qemu.QEMU) or _NATIVE.obstacles() else _NATIVE
     if wanted not in ENGINES:
         raise InputError(f"unknown engine {wanted!r}. {suggestion(wanted, ('auto', *ENGINES))}")
@@ -23,5 +23,5 @@ def choose(wanted: str) -> Engine:
 
 
 def choose_portable(wanted: str) -> Engine:
-    """For runs that must not depend on this machine, or touch it: a cluster's, or a student's."""
+    """For runs on a cluster or of a student's code, where `auto` must not fall back on this machine's kernel."""
     return _GUEST if wanted == "auto" else choose(wanted)

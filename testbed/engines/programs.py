@@ -1,4 +1,4 @@
-"""The sources of the kit's C programs: the data path, the flow programs and the preloaded libraries."""
+"""The sources of the kit's C programs: the data path, flow programs, preloaded libraries and guest modules."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from testbed.system import cache, processes
 
 
 def sources() -> dict[str, bytes]:
-    """The files by their names in a build folder."""
+    """All but the guest's modules, by their paths in a build folder."""
     own = PACKAGE / "agent" / "programs" / "c"
     files = {path.relative_to(DATA).as_posix(): path for path in (DATA / "bpf").rglob("*.[ch]")}
     files |= {f"preload/{path.name}": path for path in (PACKAGE / "engines" / "native" / "preload").glob("*.[ch]")}
@@ -18,8 +18,17 @@ def sources() -> dict[str, bytes]:
     }
 
 
-def digest(files: dict[str, bytes] | None = None) -> str:
-    return cache.digest(*(part for file in (files or sources()).items() for part in file))
+def module_sources() -> dict[str, bytes]:
+    """The guest's kernel modules, which are built apart from the rest."""
+    return {path.name: path.read_bytes() for path in sorted((PACKAGE / "engines" / "guest" / "kernel").iterdir())}
+
+
+def digest() -> str:
+    return digest_of(sources())
+
+
+def digest_of(files: dict[str, bytes]) -> str:
+    return cache.digest(*(part for file in files.items() for part in file))
 
 
 def write(files: dict[str, bytes], folder: Path) -> None:

@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from testbed.paths import DATA
 from testbed.provision.machines import Machines
@@ -28,7 +27,7 @@ def environment(scratch: Path) -> dict[str, str]:
 
 
 def play(
-    scratch: Path, selection: list[str], variables: dict[str, Any], password: str | None, machines: Machines
+    scratch: Path, selection: list[str], variables: dict[str, object], password: str | None, machines: Machines
 ) -> str:
     """Run scratch/playbooks/site.yml, and return what Ansible printed."""
     import ansible_runner
@@ -50,7 +49,7 @@ def play(
                 settings={"pexpect_timeout": 1},
                 suppress_env_files=True,
                 quiet=True,
-                event_handler=machines.take,
+                event_handler=machines.on_event,
                 cancel_callback=tick,
             )
     finally:
@@ -62,7 +61,7 @@ def play(
 
 @contextmanager
 def _passing_signals_on() -> Iterator[Callable[[], bool]]:
-    """ansible-runner cancels with SIGKILL, which orphans Ansible's workers. So Ansible is asked first."""
+    """ansible-runner cancels with SIGKILL, which orphans Ansible's workers. So Ansible gets SIGTERM first."""
     received: list[tuple[int, float]] = []
 
     def pass_on(number: int, _: object) -> None:
@@ -71,8 +70,8 @@ def _passing_signals_on() -> Iterator[Callable[[], bool]]:
             for child in Path(f"/proc/self/task/{os.getpid()}/children").read_text().split():
                 os.kill(int(child), signal.SIGTERM)
 
-    heeded = [each for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if callable(signal.getsignal(each))]
-    handlers = {number: signal.signal(number, pass_on) for number in heeded}
+    handled = [each for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if callable(signal.getsignal(each))]
+    handlers = {number: signal.signal(number, pass_on) for number in handled}
     try:
         yield lambda: bool(received) and time.monotonic() - received[0][1] > _GRACE_S
     finally:

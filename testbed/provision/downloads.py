@@ -1,4 +1,4 @@
-"""How this machine reaches its packages, as files for machines on the same network."""
+"""`--same-downloads`: this machine's proxy, pip index and certificates, as apt and pip settings for other machines."""
 
 import ast
 import os
@@ -17,7 +17,7 @@ _LOOPBACK = re.compile(r"[/@](localhost|127(\.\d+){3}|\[::1\])(?![\w.-])")
 
 
 def write_settings(folder: Path) -> list[str]:
-    """Returns the names of the files."""
+    """Write the settings into `folder`, and return the names of the files."""
     files = {"90roce-testbed": _apt_settings()}
     pip = _pip_settings()
     if certificates := pip.get("cert"):

@@ -1,4 +1,4 @@
-"""Which machines to set up. Ansible reads the inventory; this makes sure that it reads what was meant."""
+"""Which machines to set up. Ansible reads the inventory; this module checks that it reads what was meant."""
 
 import codecs
 import json
@@ -26,7 +26,7 @@ def source(given: str | None, scratch: Path) -> str:
         raise InputError(f"--inventory {given}: {error.strerror}. To name one machine, put a comma after it") from None
     if path.is_dir() or not (content.startswith(codecs.BOM_UTF8) or "," in str(path)):
         return str(path)
-    # Ansible takes Notepad's mark for a part of the first name, and trips over a comma in the path.
+    # Ansible takes a byte order mark for a part of the first name, and trips over a comma in the path.
     copy = scratch / "inventory" / f"copy{path.suffix.replace(',', '')}"
     copy.parent.mkdir()
     for beside in ("group_vars", "host_vars"):
@@ -57,7 +57,7 @@ def names(given: str | None, selection: list[str], environment: dict[str, str]) 
 
 
 def _complaint(printed: str, given: str) -> str:
-    """Ansible tries each format in turn, and complains for all of them."""
+    """Ansible tries each format in turn, and complains about each. Pick the complaint about the intended one."""
     meant = "yaml" if given.endswith((".yml", ".yaml", ".json")) else "ini"
     found = re.search(rf"with '?{meant}'? plugin: (.*)", printed) or re.search(r"ERROR\]?[:!] (.*)", printed)
     return found[1].removeprefix("Failed to parse inventory: ") if found else printed.strip()

@@ -35,7 +35,7 @@ class Machines:
         self._announce = announce
         self._unannounced: dict[str, tuple[str, float]] = {}
 
-    def take(self, event: dict[str, Any]) -> None:
+    def on_event(self, event: dict[str, Any]) -> None:
         kind, data = event.get("event"), event.get("event_data", {})
         if not (machine := self.by_name.get(data.get("host"))):
             return
@@ -70,12 +70,12 @@ class Machines:
 def _explain(step: str, result: dict[str, Any]) -> str:
     result = next((item for item in result.get("results", []) if item.get("failed")), result)
     printed = [result.get(key) or "" for key in ("stdout", "module_stdout", "stderr", "module_stderr")]
-    lines = _said("\n".join(printed)) or _said(str(result.get("msg", "")))
+    lines = _useful_lines("\n".join(printed)) or _useful_lines(str(result.get("msg", "")))
     advice = [text for sign, text in _ADVICE.items() if any(sign in line for line in lines)]
     return "\n".join([f'The step "{step}" failed.', *lines[-_LAST_LINES:], *advice[:1]])
 
 
-def _said(text: str) -> list[str]:
-    """Without the remarks of Ansible, ssh and the kit's own progress."""
+def _useful_lines(text: str) -> list[str]:
+    """Leaves out what Ansible and ssh add, and the kit's own progress lines."""
     lines = (line.removeprefix("Task failed: ").rstrip() for line in text.splitlines())
     return [line for line in lines if line and not line.startswith(("Shared connection to", "... "))]

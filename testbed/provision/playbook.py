@@ -1,4 +1,4 @@
-"""What the user asked for, as the files and variables of playbooks/site.yml."""
+"""Turns the options of `testbed provision` into the files and variables of playbooks/site.yml, and runs it."""
 
 import importlib.metadata
 import re
@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from testbed.engines.guest import image
 from testbed.engines.native.requirements import FIRST_KERNEL
@@ -73,10 +72,10 @@ def provision(request: Request, say: Callable[[str], None], announce: Callable[[
     ended = list(machines.by_name.values())
     if any(machine.state == "working" for machine in ended):
         raise MachineError("\n  ".join(["Ansible stopped early:", *printed.strip().splitlines()[-12:]]))
-    return Outcome(ended, None if all(machine.state == "ready" for machine in ended) else _keep(printed))
+    return Outcome(ended, None if all(machine.state == "ready" for machine in ended) else _keep_log(printed))
 
 
-def _gather(request: Request, files: Path, say: Callable[[str], None]) -> dict[str, Any]:
+def _gather(request: Request, files: Path, say: Callable[[str], None]) -> dict[str, object]:
     """Fill `files` with what the roles copy, and return their variables."""
     files.mkdir()
     shutil.copyfile(PACKAGE / "engines" / "guest" / "scripts" / "build-rxe.sh", files / "build-rxe.sh")
@@ -101,19 +100,18 @@ def _gather(request: Request, files: Path, say: Callable[[str], None]) -> dict[s
 
 
 def _link_image(folder: Path, say: Callable[[str], None]) -> list[str]:
-    """Returns the image's entries of the cache."""
+    """Link the guest image's files into `folder`, and return the paths of its entries within a cache."""
     built = image.ensure(say)
     for file in (*built.system.iterdir(), *built.compiled_files()):
         if file.is_file():
             link = folder / file.relative_to(cache_folder())
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(file)
-    return [
-        str(entry.relative_to(cache_folder())) for entry in (built.system, built.programs.parent, built.modules.parent)
-    ]
+    entries = built.system, built.programs.parent, built.modules.parent
+    return [str(entry.relative_to(cache_folder())) for entry in entries]
 
 
-def _keep(printed: str) -> Path | None:
+def _keep_log(printed: str) -> Path | None:
     log = cache_folder() / "provision.log"
     try:
         log.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Files on their way to the agent."""
+"""Packs files for sending to the agent."""
 
 import io
 import tarfile
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def archive(files: dict[str, Path]) -> bytes:
-    """A tar file that depends on the files' names and contents alone. All are executable."""
+    """A tar file that depends on the files' names and contents alone. Every file in it is executable."""
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as tar:
         for name, path in sorted(files.items()):

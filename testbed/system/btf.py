@@ -1,4 +1,4 @@
-"""ctypes types from BTF, so that the C headers are the only place where layouts are written down."""
+"""Makes ctypes types from a BPF object's type information (BTF), so that only the C headers define struct layouts."""
 
 import ctypes
 import struct

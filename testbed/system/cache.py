@@ -1,7 +1,7 @@
 """Build-once folders in the user's cache, safe against kills, damage and other runs.
 
-An entry is KIND/KEY. Whoever builds or removes it locks KEY.lock, and works on KEY.partial. Whoever uses it holds a
-shared lock on the folder itself.
+An entry is the folder KIND/KEY. A process that builds or removes an entry locks KEY.lock, and works in KEY.partial.
+A process that uses an entry holds a shared lock on the folder itself, which keeps pruning away.
 """
 
 import fcntl
@@ -22,11 +22,11 @@ from testbed.system import files, seals
 
 LOCK_DEADLINE_S = 3600
 _DEFAULT_LIMIT = "12GB"
-# An image takes minutes and root to build, and its snapshots are of no use without it.
+# Images count as used this much later than they were: they take minutes and root to build, and snapshots need them.
 _IMAGES_GRACE_S = 86_400
 _KEY = "[0-9a-f]" * 16
 
-_in_use: dict[tuple[int, str], int] = {}  # for each thread and kind, a locked descriptor
+_in_use: dict[tuple[int, str], int] = {}  # for each thread and kind, the descriptor that locks the entry in use
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def limit() -> int:
 def cached(kind: str, key: str, build: Callable[[Path], None], say: Callable[[str], None]) -> Path:
     """Return the entry's folder, calling `build` to fill it if need be. It appears whole or not at all.
 
-    It is not pruned until this thread asks for another of its kind, or the process ends.
+    The entry is safe from pruning until this thread gets another of the same kind, or the process ends.
     """
     folder, most_bytes = entry(kind, key), limit()
     try:
@@ -87,7 +87,7 @@ def cached(kind: str, key: str, build: Callable[[Path], None], say: Callable[[st
 
 
 def entries() -> list[Entry]:
-    """From the last used. Whatever else is in the cache's folder is not the kit's to count or remove."""
+    """The most recently used first. Anything else in the cache's folder is not the kit's to count or remove."""
     found = []
     for folder in _known_folders():
         with suppress(FileNotFoundError):  # not built, or just removed
@@ -97,18 +97,19 @@ def entries() -> list[Entry]:
 
 
 def is_in_use(folder: Path) -> bool:
-    with _kept_from_users(folder) as is_free:
-        return not is_free
+    with suppress(BlockingIOError), _exclusively(folder):
+        return False
+    return True
 
 
 def trim(most_bytes: int) -> list[Entry]:
-    """Remove what killed builds left, then the entries unused for longest until the rest fits. Returns those."""
+    """Clear up after killed builds, then remove and return the least recently used entries until the rest fits."""
     for folder in _known_folders():
         if not folder.exists() or folder.with_suffix(".partial").exists():
             with suppress(BlockingIOError), _locked(folder):
                 shutil.rmtree(folder.with_suffix(".partial"), ignore_errors=True)
                 if not folder.exists() and not _has_recent_log(folder):
-                    _forget(folder)
+                    _delete_side_files(folder)
     present = sorted(entries(), key=lambda each: each.used_at + _IMAGES_GRACE_S * (each.kind != "snapshots"))
     excess, removed = sum(each.size for each in present) - most_bytes, []
     for each in present:
@@ -119,19 +120,18 @@ def trim(most_bytes: int) -> list[Entry]:
 
 
 def remove(folder: Path) -> bool:
-    """Unless it is in use."""
-    with suppress(BlockingIOError), _locked(folder), _kept_from_users(folder) as is_free:
-        if is_free:
-            _take_away(folder)
-            _forget(folder)
-        return is_free
+    """Remove an entry unless it is in use. Returns whether it was removed."""
+    with suppress(BlockingIOError), _locked(folder), _exclusively(folder):
+        _delete_folder(folder)
+        _delete_side_files(folder)
+        return True
     return False
 
 
 def discard(folder: Path) -> None:
     """Remove an entry that has proved to be of no use to anybody."""
     with suppress(BlockingIOError), _locked(folder):
-        _take_away(folder)
+        _delete_folder(folder)
 
 
 def _known_folders() -> list[Path]:
@@ -140,7 +140,7 @@ def _known_folders() -> list[Path]:
 
 
 def _has_recent_log(folder: Path) -> bool:
-    """A failed build has told the user to read it."""
+    """The error of a failed build points the user to this log, so it is kept for a while."""
     log = folder.with_suffix(".log")
     return log.exists() and time.time() - log.stat().st_mtime < _IMAGES_GRACE_S
 
@@ -159,20 +159,16 @@ def _use(folder: Path) -> bool:
 
 
 @contextmanager
-def _kept_from_users(folder: Path) -> Iterator[bool]:
+def _exclusively(folder: Path) -> Iterator[None]:
+    """Keep other runs from starting to use the folder. Raises BlockingIOError if one is using it already."""
     with ExitStack() as undo:
-        is_free = True
-        try:
+        with suppress(FileNotFoundError):
             undo.callback(os.close, fd := os.open(folder, os.O_RDONLY))
             fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            is_free = False
-        except FileNotFoundError:
-            pass
-        yield is_free
+        yield
 
 
-def _take_away(folder: Path) -> None:
+def _delete_folder(folder: Path) -> None:
     partial = folder.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)
     if folder.is_dir() and not folder.is_symlink():
@@ -182,13 +178,13 @@ def _take_away(folder: Path) -> None:
     seals.seal_of(folder).unlink(missing_ok=True)
 
 
-def _forget(folder: Path) -> None:
+def _delete_side_files(folder: Path) -> None:
     for suffix in (".seal", ".log", ".lock"):
         folder.with_suffix(suffix).unlink(missing_ok=True)
 
 
 def _build_whole(folder: Path, build: Callable[[Path], None]) -> None:
-    _take_away(folder)
+    _delete_folder(folder)
     partial = folder.with_suffix(".partial")
     partial.mkdir()
     try:
@@ -202,7 +198,7 @@ def _build_whole(folder: Path, build: Callable[[Path], None]) -> None:
 
 @contextmanager
 def _locked(folder: Path, say: Callable[[str], None] | None = None) -> Iterator[None]:
-    """Without `say` it does not wait, but raises BlockingIOError."""
+    """Hold KEY.lock. If another run holds it, wait and tell `say`, or without `say` raise BlockingIOError."""
     deadline, path = time.monotonic() + LOCK_DEADLINE_S, folder.with_suffix(".lock")
     while True:
         with path.open("w") as lock:

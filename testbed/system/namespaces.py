@@ -1,4 +1,4 @@
-"""Namespaces held by descriptors. No process lives in them, so none can be left behind."""
+"""Linux namespaces for the hosts. File descriptors keep them alive, not processes, so none can be left behind."""
 
 import ctypes
 import os

@@ -1,6 +1,6 @@
-"""A record of a folder's files, by which damage is noticed.
+"""Notices damage in the cache. A folder's seal is a file that lists each of its files with a checksum.
 
-Reading a whole image takes a second, so a file is read again only if its inode has changed since it was last read.
+Reading a whole image takes a second, so a file is read again only if its stamp (size, inode and times) has changed.
 """
 
 import json
@@ -13,7 +13,7 @@ from testbed.system.files import write_whole
 
 
 def seal_of(folder: Path) -> Path:
-    """It lies beside the folder, so that it outlasts whatever happens in there."""
+    """The seal lies beside the folder, so that it survives damage to the folder."""
     return folder.with_suffix(".seal")
 
 
@@ -24,10 +24,10 @@ def make(folder: Path) -> None:
 
 
 def is_intact(folder: Path, read_all: bool = False) -> bool:
-    """`read_all` also finds what a failing disk has changed."""
+    """`read_all` ignores the stamps, and so also finds what a failing disk has changed."""
     seal = seal_of(folder)
     try:
-        if not seal.exists():  # the first release made none
+        if not seal.exists():
             return _adopt(folder)
         sealed_at, record = seal.stat().st_mtime_ns, json.loads(seal.read_bytes())
         is_stale = False
@@ -49,6 +49,7 @@ def is_intact(folder: Path, read_all: bool = False) -> bool:
 
 
 def _adopt(folder: Path) -> bool:
+    """Seal a folder that was put into the cache from outside, as `testbed provision` does with a worker's image."""
     if not any(folder.iterdir()):
         return False
     if os.access(folder.parent, os.W_OK):

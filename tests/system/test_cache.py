@@ -1,4 +1,4 @@
-"""The cache keeps to its limit, mends damage, and spares what is in use. Its entries here are small files."""
+"""The cache keeps to its limit, repairs damage, and spares what is in use. Its entries here are small files."""
 
 import json
 import os
@@ -84,7 +84,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_damage_is_noticed_and_mended(damage):
+def test_damage_is_noticed_and_repaired(damage):
     folder, _ = fetch("a")
     assert fetch("a") == (folder, False)
     DAMAGE[damage](folder)
@@ -98,7 +98,7 @@ def test_a_copied_cache_is_not_taken_for_a_damaged_one(home, tmp_path, monkeypat
     assert not fetch("a")[1]
 
 
-def test_an_entry_of_the_first_release_is_kept_and_then_guarded():
+def test_an_entry_that_came_without_a_seal_is_kept_and_then_guarded():
     folder, _ = fetch("a")
     folder.with_suffix(".seal").unlink()
     assert not fetch("a")[1]

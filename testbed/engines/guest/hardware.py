@@ -8,7 +8,7 @@ from pathlib import Path
 
 from testbed.errors import InputError
 
-# Carry-less multiplication makes the ICRC several times cheaper. `kvm=off` hides KVM, and so its clock.
+# Carry-less multiplication makes the ICRC several times cheaper. `kvm=off` hides KVM and its clock from the guest.
 _CPU = "qemu64,+rdrand,+pclmulqdq,+ssse3,+sse4.1,+sse4.2,+popcnt,kvm=off"
 _KVM_CREATE_VM = 0xAE01
 _KERNEL_OPTIONS = (

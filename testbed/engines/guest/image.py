@@ -18,7 +18,6 @@ from testbed.system import cache
 from testbed.system.processes import SYSTEM_PATH, Reader
 
 _SCRIPTS = Path(__file__).parent / "scripts"
-_KERNEL = Path(__file__).parent / "kernel"
 _SYSTEM_SCRIPTS = ("build-system.sh", "build-rxe.sh", "tree.sh", "initrd-init.sh", "init.sh")
 _BUILD_SILENCE_S = 1800
 _FULL_BYTES = 16 << 20
@@ -41,7 +40,7 @@ class Image:
         return [*self.programs.iterdir(), *self.modules.iterdir()]
 
     def version(self) -> str:
-        """Of the sources that it was built from."""
+        """A digest of the sources that the image was built from."""
         return cache.digest(self.programs.parent.name, self.modules.parent.name)
 
     def package_versions(self) -> dict[str, str]:
@@ -55,8 +54,8 @@ def packages() -> list[str]:
 
 
 def is_built() -> bool:
-    compiled = (cache.entry("programs", _compiled_key(sources)) for sources in (programs.sources(), _module_sources()))
-    return all(entry.is_dir() for entry in (cache.entry("systems", _system_key()), *compiled))
+    keys = map(_compiled_key, (programs.sources(), programs.module_sources()))
+    return cache.entry("systems", _system_key()).is_dir() and all(cache.entry("programs", key).is_dir() for key in keys)
 
 
 def build_obstacle() -> str | None:
@@ -89,7 +88,8 @@ def ensure(say: Callable[[str], None], extra_packages: Iterable[str] = ()) -> Im
         _run_as_root("build-layer.sh", [str(folder), str(system / "root.img"), *extras], say)
 
     system = cache.cached("systems", _system_key(), build_system, say)
-    built = Image(system, compiled("the data path", programs.sources()), compiled("the clock", _module_sources()))
+    datapath = compiled("the data path", programs.sources())
+    built = Image(system, datapath, compiled("the clock", programs.module_sources()))
     if not (extras := sorted(set(extra_packages) - set(built.package_versions()))):
         return built
     key = cache.digest(stamp(system), (_SCRIPTS / "build-layer.sh").read_bytes(), *extras)
@@ -97,7 +97,7 @@ def ensure(say: Callable[[str], None], extra_packages: Iterable[str] = ()) -> Im
 
 
 def stamp(folder: Path) -> str:
-    """Tells an image from a rebuilt one, which has the same inputs but other contents."""
+    """Changes when an image is rebuilt: the new one has the same inputs, and so the same key, but other contents."""
     return " ".join(f"{path} {path.stat().st_mtime_ns}" for path in folder.glob("*.img"))
 
 
@@ -105,12 +105,8 @@ def _system_key() -> str:
     return cache.digest(*packages(), *((_SCRIPTS / name).read_bytes() for name in _SYSTEM_SCRIPTS))
 
 
-def _module_sources() -> dict[str, bytes]:
-    return {path.name: path.read_bytes() for path in sorted(_KERNEL.iterdir())}
-
-
 def _compiled_key(sources: dict[str, bytes]) -> str:
-    return cache.digest(_system_key(), programs.digest(sources), (_SCRIPTS / "build-programs.sh").read_bytes())
+    return cache.digest(_system_key(), programs.digest_of(sources), (_SCRIPTS / "build-programs.sh").read_bytes())
 
 
 def _run_as_root(script: str, arguments: list[str], say: Callable[[str], None]) -> None:
@@ -140,10 +136,11 @@ def _run_as_root(script: str, arguments: list[str], say: Callable[[str], None]) 
                 if line.startswith("== "):
                     say(f"building the guest image: {line[3:]}")
     if build.returncode:
-        if unknown := re.search(r"^E: (?:Unable to locate package|Package) '?([^\s']+)", log_path.read_text(), re.M):
+        printed = log_path.read_text()
+        if unknown := re.search(r"^E: (?:Unable to locate package|Package) '?([^\s']+)", printed, re.M):
             raise InputError(f"setup.packages: Debian 13 has no package {unknown[1]!r}")
-        # The tree is built in memory, which may be what is full.
-        if "No space left" in log_path.read_text() and shutil.disk_usage(log_path).free < _FULL_BYTES:
+        # The file tree is built in memory, so "No space left" alone does not show that the disk is full.
+        if "No space left" in printed and shutil.disk_usage(log_path).free < _FULL_BYTES:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        last_words = "\n  ".join(log_path.read_text().splitlines()[-12:])
-        raise MachineError(f"building the guest image failed. The log is {log_path}\n  {last_words}")
+        last_lines = "\n  ".join(printed.splitlines()[-12:])
+        raise MachineError(f"building the guest image failed. The log is {log_path}\n  {last_lines}")

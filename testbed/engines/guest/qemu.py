@@ -1,4 +1,4 @@
-"""One QEMU process: boot or restore it, trade messages with it, save it."""
+"""One QEMU process: boot or restore it, exchange messages with it, save it. loader.py explains turns and the window."""
 
 import fcntl
 import functools
@@ -17,7 +17,7 @@ from testbed.engines.guest import loader
 from testbed.engines.guest.hardware import Hardware
 from testbed.engines.guest.qmp import Monitor, QmpError
 from testbed.errors import MachineError
-from testbed.system.processes import readable, silence_deadline_s
+from testbed.system.processes import DIE_WITH_PARENT, readable, silence_deadline_s
 
 QEMU = "qemu-system-x86_64"
 _WINDOW_BYTES = 16 << 20  # init.sh finds the window by this size
@@ -36,7 +36,7 @@ def version() -> str:
 
 
 class Guest:
-    """A guest is frozen, asking for input, whenever none of its methods is running."""
+    """The guest is frozen, waiting for input, whenever none of these methods is running."""
 
     def __init__(self, hardware: Hardware, console: Path, snapshot: Path | None = None) -> None:
         self._console = console
@@ -47,8 +47,8 @@ class Guest:
                 self._restore(snapshot)
             else:
                 self._window.write(Path(loader.__file__).read_bytes())
-            with self._watched():
-                # A guest that ends its turn at once blocks all of QEMU, before the reply is out.
+            with self._explaining_failures():
+                # The reply may never come: a guest that ends its turn at once blocks all of QEMU.
                 self._monitor.post("cont")
                 self._await_turn()
         except BaseException:
@@ -68,7 +68,7 @@ class Guest:
             self._window[loader.HEADER.size : loader.HEADER.size + len(piece)] = piece
 
     def replies(self) -> Iterator[bytes]:
-        """Run the guest and yield what it says, until it asks for input again."""
+        """Run the guest and yield its messages, until it waits for input again."""
         pieces = []
         while True:
             self._take_turn()
@@ -82,7 +82,7 @@ class Guest:
 
     def save(self, snapshot: Path) -> None:
         """The guest is of no further use afterwards."""
-        with snapshot.open("wb") as file, self._watched():
+        with snapshot.open("wb") as file, self._explaining_failures():
             loader.HEADER.pack_into(self._window, 0, loader.PREPARE_TO_BE_SAVED, True)
             self._release()
             deadline = time.monotonic() + silence_deadline_s()
@@ -109,7 +109,7 @@ class Guest:
         self._undo.callback(os.close, self._turns)
         with theirs, self._console.open("ab") as console, os.fdopen(turns_end, "wb") as turns:
             command = [
-                *("setpriv", "--pdeathsig", "KILL", QEMU, "-S", "-object"),
+                *(*DIE_WITH_PARENT, QEMU, "-S", "-object"),
                 f"memory-backend-file,id=window,mem-path=/proc/self/fd/{window},size={_WINDOW_BYTES},share=on",
                 *hardware.arguments(),
                 *("-chardev", f"socket,id=monitor,fd={theirs.fileno()}", "-mon", "monitor,mode=control"),
@@ -128,15 +128,15 @@ class Guest:
             self._undo.callback(self._process.wait)
             self._undo.callback(self._process.kill)
             theirs.close()
-            with self._watched():
+            with self._explaining_failures():
                 self._monitor.execute("qmp_capabilities")
-            # Only now, as QEMU made it non-blocking. One page, in packet mode, holds one write.
+            # Make the pipe block after one write: one page, in packet mode. QEMU has just set it to non-blocking.
             fcntl.fcntl(turns, fcntl.F_SETPIPE_SZ, mmap.PAGESIZE)
             fcntl.fcntl(turns, fcntl.F_SETFL, os.O_DIRECT)
 
     def _restore(self, snapshot: Path) -> None:
         try:
-            with self._watched():
+            with self._explaining_failures():
                 with snapshot.open("rb") as file, self._migration("migrate-incoming") as stream:
                     stream.sendfile(file)
                 self._await_migration()
@@ -161,7 +161,7 @@ class Guest:
                 raise QmpError("the snapshot was not transferred")
 
     def _take_turn(self) -> None:
-        with self._watched():
+        with self._explaining_failures():
             self._release()
             self._await_turn()
 
@@ -177,7 +177,7 @@ class Guest:
             raise EOFError
 
     @contextmanager
-    def _watched(self) -> Iterator[None]:
+    def _explaining_failures(self) -> Iterator[None]:
         try:
             yield
         except TimeoutError:
@@ -195,5 +195,5 @@ class Guest:
         lines = self._console.read_text(errors="replace").strip().splitlines()
         if panics := [line for line in lines if "Kernel panic" in line]:
             what, lines = "the guest's kernel panicked", panics
-        last_words = "".join(f"\n  {line}" for line in lines[-5:])
-        return MachineError(f"{what}. Its console is kept in {self._console}{last_words}")
+        last_lines = "".join(f"\n  {line}" for line in lines[-5:])
+        return MachineError(f"{what}. Its console is kept in {self._console}{last_lines}")

@@ -1,4 +1,4 @@
-"""What the native engine needs of this machine. Each obstacle comes with the next command."""
+"""What the native engine needs of this machine. Each obstacle comes with the command that removes it."""
 
 import importlib.metadata
 import os
@@ -30,9 +30,9 @@ _VERSIONED = ("ibverbs-providers", "perftest", "mininet", "python3-bpfcc")
 
 
 def obstacles() -> list[str]:
-    """What rules out even trying. An old kernel does not: its vendor may have taken the fix in."""
+    """What rules out even trying. An old kernel is no obstacle, as its vendor may have backported the rxe fix."""
     found = []
-    if not _succeeds("modprobe", "--dry-run", "rdma_rxe") and not Path("/sys/module/rdma_rxe").exists():
+    if not _modprobe("--dry-run", "rdma_rxe") and not Path("/sys/module/rdma_rxe").exists():
         found.append(f"Linux {platform.release()} has no rdma_rxe module (cloud kernels leave it out). {NEWER_KERNEL}")
     missing = [package for command, package in _COMMANDS.items() if not shutil.which(command, path=SYSTEM_PATH)]
     missing += [package for file, package in _FILES.items() if not Path(file).exists()]
@@ -40,7 +40,7 @@ def obstacles() -> list[str]:
         found.append(f"packages are missing. Next: sudo apt-get install {' '.join(sorted(missing))}")
     if os.geteuid():
         found.append("it needs root. Next: run the same command with sudo")
-    if not found and not _succeeds("modprobe", "--all", "rdma_rxe", "rdma_ucm", "veth"):
+    if not found and not _modprobe("--all", "rdma_rxe", "rdma_ucm", "veth"):
         found.append("rdma_rxe does not load. Next: sudo modprobe rdma_rxe, and read dmesg")
     return found
 
@@ -50,7 +50,7 @@ def kernel_is_old(release: str) -> bool:
 
 
 def could_be_provisioned() -> bool:
-    """Whether this is Debian 13 on its own kernel."""
+    """Whether this is Debian 13 with too old a kernel, which `testbed provision` can replace."""
     try:
         codename = platform.freedesktop_os_release().get("VERSION_CODENAME")
     except OSError:
@@ -75,7 +75,7 @@ def wrong_bcc() -> str | None:
 
 
 def package_versions(extra: list[str]) -> dict[str, str]:
-    """Of those that are installed."""
+    """The versions of the usual packages and of `extra`, leaving out any that is not installed."""
     if not shutil.which("dpkg-query"):
         return {}
     command = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Version}\n", *_VERSIONED, *extra]
@@ -87,8 +87,6 @@ def missing_packages(wanted: list[str]) -> list[str]:
     return sorted(set(wanted) - set(package_versions(wanted))) if wanted else []
 
 
-def _succeeds(*command: str) -> bool:
-    program = shutil.which(command[0], path=SYSTEM_PATH)
-    return (
-        bool(program) and not subprocess.run([program or "", *command[1:]], capture_output=True, timeout=120).returncode
-    )
+def _modprobe(*arguments: str) -> bool:
+    path = shutil.which("modprobe", path=SYSTEM_PATH)
+    return path is not None and not subprocess.run([path, *arguments], capture_output=True, timeout=120).returncode

@@ -1,7 +1,7 @@
-"""How far the native engine slows a fabric down, and which times that leaves untrue.
+"""How far the native engine slows a fabric down, and which timers are then wrong.
 
-A real kernel's clock cannot wait for the fabric. So the fabric runs slower than it by a power of two, and preload/
-scales a program's clocks back as far as a library can.
+A real kernel's clock cannot wait for the fabric. So fabric time runs slower than the kernel's, by a factor of 2^shift.
+The library in preload/ makes programs see fabric time, as far as a preloaded library can.
 """
 
 import math
@@ -31,8 +31,8 @@ def choose_shift(scenario: Resolved) -> int:
             raise InputError(f"slowdown: with a nic.timeout of {TIME.exact(timeout)}, the largest is {1 << largest}")
         return wanted.bit_length() - 1
     packet_ns, round_trip = _packet_cost_ns(), scenario.sizing.shortest_round_trip
-    # Even one packet must be quick. The CPU must be mostly idle at full load. And the first windows, which all
-    # queue pairs send at once, must be made in a part of a round trip.
+    # The factor must meet three needs. One packet's CPU time is a tiny part of a round trip. The CPU is mostly idle
+    # at full load. And the first windows, which all queue pairs send at once, are processed within a round trip.
     alone = packet_ns * NS / (_PACKET_SHARE_OF_ROUND_TRIP * round_trip)
     steady = _packets_per_second(scenario) * packet_ns / 1e9 / _CPU_SHARE
     burst = _first_burst_packets(scenario) * packet_ns * NS / round_trip
@@ -71,7 +71,7 @@ def _packet_cost_ns() -> float:
 
 
 def _packets_per_second(scenario: Resolved) -> float:
-    """With all flows at full speed."""
+    """The load on the fabric with all flows at full speed."""
     graph = scenario.graph
     by_sender: dict[str, float] = {}
     for flow in scenario.traffic.flows:

@@ -1,6 +1,6 @@
-"""Every key of a scenario, read off the model: for the schema, the reference page and shell completion.
+"""Describes every key of a scenario, by inspecting the pydantic classes that check it.
 
-Loading a scenario never comes here.
+The JSON Schema, docs/keys.md and shell completion are made from these descriptions. Loading a scenario needs none.
 """
 
 import ast
@@ -21,7 +21,7 @@ from testbed.scenario.traffic.sections import KINDS
 from testbed.scenario.traffic.workload import Workload
 from testbed.scenario.values.fields import SWITCHED, Choice, OrFalse, OrWord, Range, Section, Written
 
-# Inherited fields come first in a class, and some of them last in a scenario.
+# These keys are listed last, where people write them. A class would list its inherited fields first.
 _LATE_AT_THE_TOP = ("flows", "workloads", "commands", "limit", "slowdown", "sample", "capture", "fct_offset", "expect")
 _LATE = ("unequal", "dcbx", "deadline", "timeout", "retries", "ack_every")
 _PLAIN = {
@@ -33,15 +33,15 @@ _PLAIN = {
 
 @dataclass
 class Shape:
-    """What a value may be. One of the first four is set, and `plain` is empty if only `words` will do."""
+    """What a value may be. One of the first four fields is set. `plain` is empty if only `words` are allowed."""
 
     plain: Written | None = None
     section: type[Section] | None = None
     items: "Shape | None" = None
     values: "Shape | None" = None  # of a mapping, whose keys are the user's or `numbered`
     numbered: range | None = None
-    words: list[str | bool] = field(default_factory=list)  # that may stand in its place
-    auto: str | None = None  # the one of them that leaves it to the kit
+    words: list[str | bool] = field(default_factory=list)  # allowed in place of such a value
+    auto: str | None = None  # the word that lets the kit choose the value
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class Key:
     shape: Shape
     is_required: bool
     takes_null: bool
-    default: Any  # as it is written, or None
-    default_words: str  # where the description gives them
+    default: Any  # as a scenario would write it, or None
+    default_words: str  # what follows "Default:" in the description, if anything
 
 
 @functools.cache
@@ -66,9 +66,8 @@ def keys_of(section: type[Section]) -> dict[str, Key]:
 
 def _key(section: type[Section], name: str, info: FieldInfo) -> Key:
     owner = next(each for each in section.__mro__ if name in inspect.get_annotations(each))
-    description, _, default_words = (
-        _descriptions(owner.__module__).get((owner.__name__, name), "").partition(" Default: ")
-    )
+    docstring = _descriptions(owner.__module__).get((owner.__name__, name), "")
+    description, _, default_words = docstring.partition(" Default: ")
     shape = _shape(info.annotation, info.metadata)
     if section is Document and name == "nic":  # it is checked only after it has inherited from `switch`
         shape = Shape(section=Nic)
@@ -85,10 +84,9 @@ def _key(section: type[Section], name: str, info: FieldInfo) -> Key:
 
 @functools.cache
 def _descriptions(module: str) -> dict[tuple[str, str], str]:
-    """The text under each field. pydantic could collect it, but would do so for every scenario that is loaded."""
-    classes = (
-        each for each in ast.parse(inspect.getsource(sys.modules[module])).body if isinstance(each, ast.ClassDef)
-    )
+    """The docstring under each field. pydantic could collect it, but would do so for every scenario that is loaded."""
+    tree = ast.parse(inspect.getsource(sys.modules[module]))
+    classes = (each for each in tree.body if isinstance(each, ast.ClassDef))
     return {
         (each.name, ast.unparse(above.target)): " ".join(str(below.value.value).split())
         for each in classes
@@ -112,7 +110,7 @@ def _shape(annotation: Any, marks: list[Any]) -> Shape:
     if origin in (Union, UnionType) and len(inner) == 2 and NoneType in inner:
         return _shape(next(each for each in inner if each is not NoneType), marks)
     checks = [getattr(getattr(mark, "func", None), "__self__", mark) for mark in marks]
-    shape = _bare_shape(annotation, checks)
+    shape = _shape_without_words(annotation, checks)
     for check in checks:
         if isinstance(check, OrWord):
             shape.words, shape.auto = [*shape.words, check.word], check.word
@@ -121,7 +119,7 @@ def _shape(annotation: Any, marks: list[Any]) -> Shape:
     return shape
 
 
-def _bare_shape(annotation: Any, checks: list[Any]) -> Shape:
+def _shape_without_words(annotation: Any, checks: list[Any]) -> Shape:
     for check in reversed(checks):
         if isinstance(check, Written):
             return Shape(check)
@@ -144,12 +142,8 @@ def _bare_shape(annotation: Any, checks: list[Any]) -> Shape:
 def _ranged(check: Range) -> Written:
     if check.kind == "whole number":
         most = "2^63 - 1" if check.most == 2**63 - 1 else check.most
-        return Written(
-            f"{check.least} to {most}" if most != check.least else str(most),
-            type="integer",
-            minimum=check.least,
-            maximum=check.most,
-        )
+        words = f"{check.least} to {most}" if most != check.least else str(most)
+        return Written(words, type="integer", minimum=check.least, maximum=check.most)
     # The units are many, and `testbed validate` explains a wrong one better than a pattern could.
     return Written(f"{check.kind}, {check.least} to {check.most}", type=["string", "number"], pattern=r"^\+?[0-9.]")
 

@@ -40,6 +40,10 @@ def values_in_words(shape: Shape) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
+def default_in_words(key: Key) -> str:
+    return key.default_words or _spelled(key.default)
+
+
 def _section_in(shape: Shape) -> type[Section] | None:
     return (shape.items or shape.values or shape).section
 
@@ -56,11 +60,8 @@ def _rows(section: type[Section], prefix: str, said: set[str]) -> Iterator[str]:
     for name, key in keys_of(section).items():
         inner = _section_in(key.shape)
         if key.description in said:
-            yield _row(
-                prefix + name,
-                replace(key, default_words="as the switch"),
-                meaning=f"As in `switch`{', with the same keys' * bool(inner)}.",
-            )
+            meaning = "As in `switch`, with the same keys." if inner else "As in `switch`."
+            yield _row(prefix + name, replace(key, default_words="as the switch"), meaning)
         elif inner and first_with.setdefault(inner, name) != name:
             yield _row(prefix + name, key, meaning=f"{key.description} With the keys of `{first_with[inner]}`.")
         else:
@@ -76,7 +77,7 @@ def _workload_kinds() -> Iterator[str]:
 
 
 def _row(name: str, key: Key, meaning: str = "", is_linked: bool = False) -> str:
-    default = "required" if key.is_required else key.default_words or _spelled(key.default)
+    default = "required" if key.is_required else default_in_words(key)
     shown = f"[`{name}`](#{name})" if is_linked and _section_in(key.shape) else f"`{name}`"
     return f"| {shown} | {values_in_words(key.shape)} | {default} | {meaning or key.description} |"
 

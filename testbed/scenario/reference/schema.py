@@ -8,7 +8,7 @@ from testbed.scenario.devices.nic import Nic
 from testbed.scenario.devices.switch import Switch
 from testbed.scenario.document import Document
 from testbed.scenario.reference.keys import Key, Shape, keys_of
-from testbed.scenario.reference.page import values_in_words
+from testbed.scenario.reference.page import default_in_words, values_in_words
 from testbed.scenario.topology.section import Link
 from testbed.scenario.traffic.sections import KINDS
 from testbed.scenario.traffic.workload import Workload
@@ -20,7 +20,7 @@ Schema = dict[str, Any]
 def build() -> Schema:
     """Draft 7, the latest that editors all know."""
     top: Schema = _section(Document) | {"type": "object"}
-    # An override is laid over a section, which has what it leaves out.
+    # An override requires no key: what it leaves out comes from `switch` or `nic`.
     partial = [_section(section, is_partial=True) for section in (Switch, Nic)]
     top["properties"]["overrides"]["additionalProperties"] = {"anyOf": partial}
     return {"$schema": "http://json-schema.org/draft-07/schema#", "title": "RoCE testbed scenario", **top}
@@ -44,8 +44,8 @@ def _property(key: Key, is_partial: bool) -> Schema:
     marks = next(info for name, info in key.owner.model_fields.items() if key.name in (name, info.alias)).metadata
     if key.takes_null or MAYBE_LIST in marks or MAYBE_MAPPING in marks or key.name == "description":
         schema = _or(schema, {"type": "null"})
-    default = key.default_words or (json.dumps(key.default).strip('"') if key.default is not None else "")
-    text = re.sub(r"\[([^]]*)\]\([\w.#-]*\)", r"\1", key.description)  # the pages are not beside the file
+    default = default_in_words(key)
+    text = re.sub(r"\[([^]]*)\]\([\w.#-]*\)", r"\1", key.description)  # links to the docs would not work in an editor
     text += f"\n\nValues: {values_in_words(key.shape)}." + (f" Default: {default}." if default else "")
     about = {"description": text.replace("`", ""), "markdownDescription": text}
     return about | ({} if key.default is None else {"default": key.default}) | schema
@@ -82,7 +82,7 @@ def _or(schema: Schema, other: Schema) -> Schema:
 
 
 def _workload() -> Schema:
-    """Its `kind` decides which keys it has."""
+    """A workload's `kind` decides which keys it has."""
     common = _section(Workload)
     del common["additionalProperties"]
     cases = [

@@ -41,7 +41,7 @@ async function draw(id, { traces, y, x = {}, remark = "" }) {
   figure.querySelector(".remark").textContent = remark;
   figure.classList.toggle("empty", !traces.length);
   if (!traces.length) return Plotly.purge(canvas);
-  await new Promise((resume) => setTimeout(resume)); // so that the page answers between plots
+  await new Promise((resume) => setTimeout(resume)); // so that the page responds between plots
   const names = traces.filter((trace) => trace.name && trace.showlegend !== false).map((trace) => trace.name.length);
   const across = Math.max(1, Math.floor((canvas.clientWidth - MARGIN.l - MARGIN.r) / (50 + 6.5 * largest(names))));
   const axis = (own) => ({ gridcolor: "#eceff3", zeroline: false, linecolor: "#b9c1cb", ...own, title: { text: own.title, standoff: 8 } });
@@ -147,10 +147,10 @@ function smoothed(edges, rates, window) {
 
 const WINDOWS = [1, 3, 10, 30]; // in frames
 
-// The shortest window in which a curve goes up and down no more than the eye can follow.
-function calmWindow(edges, rates, frame) {
-  const isCalm = (curve) => total(curve.slice(1).map((rate, at) => Math.abs(rate - curve[at]))) <= 20 * largest(curve);
-  return frame * (WINDOWS.slice(1).find((frames) => isCalm(smoothed(edges, rates, frames * frame))) ?? WINDOWS.at(-1));
+// The shortest window that makes a curve readable: its rises and falls add up to at most 20 times its peak.
+function smoothingWindow(edges, rates, frame) {
+  const isSmooth = (curve) => total(curve.slice(1).map((rate, at) => Math.abs(rate - curve[at]))) <= 20 * largest(curve);
+  return frame * (WINDOWS.slice(1).find((frames) => isSmooth(smoothed(edges, rates, frames * frame))) ?? WINDOWS.at(-1));
 }
 
 function runningTotal(name, colour, edges, counts) {

@@ -3,7 +3,7 @@
 const SLIDER_STEPS = 1000, PLAY_MS = 12000, MOST_CHOSEN = 8;
 
 // The moment that shows most of what went wrong.
-function tellingTime(run, ports) {
+function worstMoment(run, ports) {
   for (const track of ["paused", "drops", "queue", "gbps"]) {
     const sums = run.edges.slice(1).map((_, frame) => total(ports.map((port) => port[track]?.[frame] ?? 0)));
     const frame = sums.indexOf(largest(sums));
@@ -100,8 +100,8 @@ async function main(run) {
   // A deadlock leaves most of a run with nothing to see.
   if (run.last_packet && run.last_packet < plots.end / 4) plots.range = [0, 2 * run.last_packet];
 
-  const calm = largest(run.flows.slice(0, MOST_FLOWS).map((flow) => calmWindow(edgesOf(run, flow), flow.goodput, frame)));
-  byId("smoothing").append(...WINDOWS.map((frames) => frames * frame).map((span) => new Option(`${shown(span)} µs`, span, false, span === calm)));
+  const usual = largest(run.flows.slice(0, MOST_FLOWS).map((flow) => smoothingWindow(edgesOf(run, flow), flow.goodput, frame)));
+  byId("smoothing").append(...WINDOWS.map((frames) => frames * frame).map((span) => new Option(`${shown(span)} µs`, span, false, span === usual)));
   byId("smoothing").onchange = redraw;
   for (const button of document.querySelectorAll(".locate")) {
     button.onclick = () => {
@@ -109,11 +109,11 @@ async function main(run) {
       flows.chosen = run.flows.filter((flow) => flow.name === button.dataset.flow);
       flows.show();
       ports.choose(named.slice(0, MOST_CHOSEN));
-      clock.go(tellingTime(run, named));
+      clock.go(worstMoment(run, named));
       byId("fabric").scrollIntoView({ behavior: "smooth" });
     };
   }
-  clock.go(tellingTime(run, run.ports));
+  clock.go(worstMoment(run, run.ports));
   await redraw();
   await draw("completions", completionsPlot([run]));
 }

@@ -107,7 +107,7 @@ function dcqcnPlot(track, title) {
   });
 }
 
-// A queue pair that goes back has stood still until then, perhaps for a whole timeout.
+// Before a queue pair goes back to an earlier PSN it stands still, perhaps for a whole timeout: draw that as a flat line.
 function sawTeeth({ time, psn }) {
   const points = time.flatMap((at, n) => (psn[n] < psn[n - 1] ? [[at, psn[n - 1]], [at, psn[n]]] : [[at, psn[n]]]));
   return [points.map(([at]) => at), points.map(([, number]) => number)];
