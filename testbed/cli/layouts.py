@@ -39,8 +39,7 @@ def _buffers(rows: list[Row]) -> Iterator[Titled]:
     names = {"pool_size_bytes": "Size", "pool_used_bytes": "Used", "pool_peak_bytes": "Watermark"}
     pools = {(row["port"].partition(":")[0], row["pool"]): _renamed(row, names) for row in rows if row["pool"]}
     table = [{"Switch": switch, "Pool": pool} | each for (switch, pool), each in sorted(pools.items())]
-    if table:  # the first release did not record them
-        yield "Pools, in bytes (SONiC: show buffer_pool watermark)", table
+    yield "Pools, in bytes (SONiC: show buffer_pool watermark)", table
     names = {
         "peak_held_bytes": "Watermark",
         "threshold_at_peak": "XOFF then",

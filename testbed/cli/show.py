@@ -45,7 +45,7 @@ def show(
 
         data = testbed.Result(folder).data
         with stored.trusting(folder):
-            _print(topic, view(stored.with_routes(data, folder) if topic == "routes" else data), as_json, as_csv)
+            _print(topic, view(data), as_json, as_csv)
         if watch:
             print("This run is over, so there is no more to watch.", file=sys.stderr)
     elif watch:

@@ -7,8 +7,9 @@ from rich.table import Table
 from rich.text import Text
 
 from testbed.results.findings.evidence import span
-from testbed.results.headline import OTHER_DROPS, leading_findings
+from testbed.results.headline import leading_findings
 from testbed.results.result import Result, describe
+from testbed.scenario.counters import OTHER_DROPS
 from testbed.scenario.values.units import SIZE
 from testbed.scenario.values.wording import counted, engine_in
 

@@ -5,9 +5,10 @@ from typing import Any
 
 from testbed.results import expect
 from testbed.results.result import unfinished
+from testbed.scenario.counters import SECTIONS
 
 _COUNTED = ("ports", "queues", "hosts", "duration_us")
-_LEVELS = ("peak_", "threshold_", "headroom_bytes", "held_at_end", "paused_at_end", "lossless")
+_LEVELS = {each.name for declared in SECTIONS.values() for each in declared if not each.is_total}
 
 
 class Counters:
@@ -37,7 +38,7 @@ def troubles(counters: Counters, folder: Path) -> list[str]:
 def _difference(later: Any, earlier: Any) -> Any:
     if isinstance(later, dict):
         return {
-            key: value if key.startswith(_LEVELS) and ":" not in key else _difference(value, (earlier or {}).get(key))
+            key: value if key in _LEVELS else _difference(value, (earlier or {}).get(key))
             for key, value in later.items()
         }
     return round(later - (earlier or 0), 3) if isinstance(later, int | float) else later

@@ -47,12 +47,12 @@ def unexcused(result: dict[str, Any], section: str) -> list[dict[str, Any]]:
     excused = {path[1] for path in paths if path[0] == section}
     workloads = [
         f"{each['name']}:"
-        for number, each in enumerate(result.get("workloads", []))
+        for number, each in enumerate(result["workloads"])
         if any(path[0] == "workloads" and path[1] in ("*", each["name"], str(number)) for path in paths)
     ]
     return [
         item
-        for number, item in enumerate(result.get(section, []))
+        for number, item in enumerate(result[section])
         if item["status"] not in ("ok", "stopped", "running")
         and not excused & {"*", item["name"], str(number)}
         and not item["name"].startswith(tuple(workloads))

@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from typing import Any
 
+from testbed.scenario.counters import OTHER_DROPS
+
 LABELS = {
     "duration_us": "fabric time (us)",
     "flows_finished": "flows finished",
@@ -21,7 +23,6 @@ LABELS = {
     "cnps": "CNPs",
     "peak_queue_bytes": "peak queue (bytes)",
 }
-OTHER_DROPS = ("injected_drops", "watchdog_drops", "no_route_drops", "ttl_drops")
 _FEW_FINDINGS, _FINDINGS_OF_A_KIND = 8, 2
 
 

@@ -27,9 +27,7 @@ def write(folder: Path, scenario: Resolved, result: dict[str, Any]) -> None:
     dports |= {name: flow.dport for name, flow in planned.items() if flow.dport is not None}
 
     def start_of(flow: dict[str, Any]) -> int:
-        if "start_us" in flow:
-            return round(float(flow["start_us"]) * US)
-        return planned[flow["name"]].start if flow["name"] in planned else 0
+        return round(float(flow["start_us"]) * US)
 
     rows = []
     earlier: Counter[tuple[str, str]] = Counter()

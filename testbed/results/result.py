@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from testbed.errors import InputError
-from testbed.results import expect
+from testbed.results import expect, migration, stored
 from testbed.scenario.values.wording import blanked
 
 if TYPE_CHECKING:
@@ -33,6 +33,8 @@ class Result:
             raise InputError(f"{path} is format {version}, from a newer testbed. This one reads up to {FORMAT}")
         if version != FORMAT or not all(section in self.data for section in _SECTIONS):
             raise InputError(f"{path} is not a result of this kit")
+        with stored.trusting(self.folder):
+            self.data = migration.result(self.data, self.folder)
 
     def __getitem__(self, path: str) -> Any:
         return expect.value_at(self.data, path)

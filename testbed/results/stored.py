@@ -1,18 +1,18 @@
-"""The parts of a run folder beside result.json, whichever release wrote them."""
+"""The parts of a run folder beside result.json."""
 
 import csv
+import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TextIO
 
 from testbed.errors import InputError
-from testbed.results import routes
+from testbed.results import migration
 from testbed.results.series import COLUMNS
 from testbed.scenario.loading import load, resolved
 from testbed.scenario.resolved import Resolved
-from testbed.scenario.values.clock import US
 
 
 @contextmanager
@@ -36,50 +36,43 @@ def scenario(folder: Path) -> Resolved:
     return resolved(load(scenario_path(folder)))
 
 
-def with_routes(data: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The first release stored no routes. They are then those that its scenario had at that time."""
-    if "routes" in data:
-        return data
-    ran = scenario(folder)
-    last = ran.fault_plan.routes_at(data["duration_us"] * US)
-    return data | {"routes": routes.section(ran.graph, lambda switch, host: last.get((switch, host), []))}
-
-
 def line_counts(folder: Path) -> dict[str, int]:
     """For run.json, so that a copy that was cut short is not taken for a short run."""
     paths = [folder / "scenario.yaml", *sorted(folder.glob("series/*.csv"))]
     return {path.relative_to(folder).as_posix(): _lines(path) for path in paths if path.is_file()}
 
 
-def series_path(folder: Path, name: str) -> Path | None:
-    """None for a series that the run's release did not yet record."""
-    file = f"series/{name}.csv"
-    if not (folder / file).is_file():
-        if name == "psn" and file not in _recorded_lines(folder):
-            return None
-        raise InputError(f"{folder / file} is missing, so this run folder is incomplete")
+@contextmanager
+def open_series(folder: Path, name: str) -> Iterator[TextIO]:
+    """With today's columns, whichever release wrote it."""
+    path = folder / (file := f"series/{name}.csv")
+    if not path.is_file():
+        if name not in migration.LATER_SERIES or file in _recorded_lines(folder):
+            raise InputError(f"{path} is missing, so this run folder is incomplete")
+        yield io.StringIO(migration.series(name, ""))
+        return
     _require_whole(folder, file)
-    return folder / file
+    with path.open(newline="", encoding="utf-8-sig", errors="replace") as text:
+        heading = tuple(next(csv.reader(text), []))
+        if len(heading) < 3 or heading != COLUMNS[name][: len(heading)]:
+            raise InputError(f"{path}:1: this is damaged: these are not the columns that a run writes")
+        text.seek(0)
+        yield text if heading == COLUMNS[name] else io.StringIO(migration.series(name, text.read()))
 
 
 def series(folder: Path, name: str) -> Iterator[tuple[float, str, list[float]]]:
-    """Each row's time, name and numbers. Columns that the run's release did not yet have are 0."""
-    if not (path := series_path(folder, name)):
-        return
-    with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
+    """Each row's time, name and numbers. An empty cell is 0."""
+    with open_series(folder, name) as file:
         reader = csv.reader(file)
         try:
-            heading = next(reader, [])
-            known = min(len(heading), len(COLUMNS[name]))
-            if known < 3 or tuple(heading[:known]) != COLUMNS[name][:known]:
-                raise ValueError("these are not the columns that a run writes")
-            padding = [0.0] * (len(COLUMNS[name]) - known)
+            heading = next(reader)
             for row in filter(None, reader):
                 if len(row) != len(heading):
                     raise ValueError(f"it has {len(row)} of {len(heading)} columns")
-                yield float(row[0]), row[1], [*map(float, row[2:known]), *padding]
+                yield float(row[0]), row[1], [float(cell or 0) for cell in row[2:]]
         except (ValueError, csv.Error) as error:
-            raise InputError(f"{path}:{max(1, reader.line_num)}: this is damaged or cut short: {error}") from None
+            place = f"{folder / 'series' / name}.csv:{reader.line_num}"
+            raise InputError(f"{place}: this is damaged or cut short: {error}") from None
 
 
 def _lines(path: Path) -> int:

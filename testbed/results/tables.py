@@ -23,7 +23,7 @@ SERIES = tuple(f"series/{name}" for name in COLUMNS)
 def rows(result: dict[str, Any], table: str) -> list[Row]:
     if table in _LISTS:
         return list(result[table])
-    return _unnested(result.get(table, {}), _MAPPINGS[table])
+    return _unnested(result[table], _MAPPINGS[table])
 
 
 def frame(result: dict[str, Any], folder: Path, table: str) -> "pandas.DataFrame":
@@ -37,10 +37,9 @@ def frame(result: dict[str, Any], folder: Path, table: str) -> "pandas.DataFrame
         if table in TABLES:
             return pandas.DataFrame(rows(result, table))
         name = table.removeprefix("series/")
-        if not (path := stored.series_path(folder, name)):
-            return pandas.DataFrame(columns=COLUMNS[name])
-        # A flow may be called 1, or NA.
-        return pandas.read_csv(path, dtype={COLUMNS[name][1]: str}, keep_default_na=False)
+        with stored.open_series(folder, name) as file:
+            # A flow may be called 1, or NA.
+            return pandas.read_csv(file, dtype={COLUMNS[name][1]: str}, keep_default_na=False, na_values=[""])
 
 
 def export(result: dict[str, Any], folder: Path, target: Path) -> list[Path]:

@@ -6,6 +6,7 @@ from ipaddress import IPv6Address
 from typing import Any
 
 from testbed.errors import InputError
+from testbed.scenario import counters
 
 Row = dict[str, Any]
 View = Callable[[dict[str, Any]], list[Row]]
@@ -26,9 +27,8 @@ def _by_name(section: str, heading: str, *keys: str) -> View:
 
 
 def _by_priority(*keys: str) -> View:
-    """A key that the run's release did not yet have is None."""
     return lambda result: [
-        {"port": port, "priority": int(priority)} | {key: row.get(key) for key in keys}
+        {"port": port, "priority": int(priority)} | {key: row[key] for key in keys}
         for port, priorities in result["queues"].items()
         for priority, row in priorities.items()
     ]
@@ -44,7 +44,7 @@ def _buffers(result: dict[str, Any]) -> list[Row]:
     for row in _by_priority(*held, "headroom_drops", "peak_queue_bytes", "buffer_drops")(result):
         if (switch := row["port"].partition(":")[0]) in result["hosts"]:
             continue
-        pools = result.get("pools", {}).get(switch, {})
+        pools = result["pools"].get(switch, {})
         name = next((name for name in ("shared", "lossless" if row["lossless"] else "lossy") if name in pools), None)
         pool = {f"pool_{key}": pools.get(name, {}).get(key) for key in ("size_bytes", "used_bytes", "peak_bytes")}
         rows.append(row | {"pool": name} | pool)
@@ -67,20 +67,40 @@ def _fec(result: dict[str, Any]) -> list[Row]:
 def _nic(result: dict[str, Any]) -> list[Row]:
     by_priority: dict[str, Counter[str]] = {host: Counter() for host in result["hosts"]}
     for port, priorities in result["queues"].items():
-        if (counters := by_priority.get(port.partition(":")[0])) is None:
+        if (tally := by_priority.get(port.partition(":")[0])) is None:
             continue
         for n, queue in priorities.items():
-            counters[f"tx_prio{n}_packets"] += queue["tx_packets"]
-            counters[f"tx_prio{n}_bytes"] += queue["tx_bytes"]
-            counters[f"tx_prio{n}_pause"] += queue["pause_tx"]
-            counters[f"rx_prio{n}_pause"] += queue["pause_rx"]
-            counters[f"rx_prio{n}_pause_duration"] += round(queue["paused_us"])
-            counters[f"rx_prio{n}_buf_discard"] += queue["buffer_drops"] + queue["headroom_drops"]
+            tally[f"tx_prio{n}_packets"] += queue["tx_packets"]
+            tally[f"tx_prio{n}_bytes"] += queue["tx_bytes"]
+            tally[f"tx_prio{n}_pause"] += queue["pause_tx"]
+            tally[f"rx_prio{n}_pause"] += queue["pause_rx"]
+            tally[f"rx_prio{n}_pause_duration"] += round(queue["paused_us"])
+            tally[f"rx_prio{n}_buf_discard"] += queue["buffer_drops"] + queue["headroom_drops"]
     rows = []
     for host, own in result["hosts"].items():
         own = own | {"rnr_nak_retry_err": own["rcvd_rnr_err"], "out_of_buffer": own["send_rnr_err"]}
         shown = {name: own[name] for name in _ALWAYS_SHOWN} | by_priority[host] | {k: n for k, n in own.items() if n}
         rows += [{"host": host, "counter": name, "value": value} for name, value in shown.items()]
+    return rows
+
+
+def _counters(result: dict[str, Any]) -> list[Row]:
+    """Every counter that is not 0 somewhere: its total or its peak, where most of that was, and what it means."""
+    places = {
+        "flows": {each["name"]: each for each in (*result["flows"], *result["queue_pairs"])},
+        "ports": result["ports"],
+        "queues": {f"{port}.{n}": queue for port, queues in result["queues"].items() for n, queue in queues.items()},
+        "hosts": result["hosts"],
+    }
+    rows = []
+    for section, declared in counters.SECTIONS.items():
+        for each in declared:
+            values = {name: row.get(each.name) for name, row in places[section].items()}
+            if numbers := {name: value for name, value in values.items() if value and type(value) in (int, float)}:
+                most_at = max(numbers, key=numbers.__getitem__)
+                value = round(sum(numbers.values()), 3) if each.is_total else numbers[most_at]
+                row = {"section": section, "counter": each.name, "value": value, "unit": each.unit, "most_at": most_at}
+                rows.append(row | {"meaning": each.meaning.replace("`", "")})
     return rows
 
 
@@ -116,6 +136,7 @@ VIEWS: dict[str, View] = {
     "watchdog": _watchdog,
     "fec": _fec,
     "nic": _nic,
+    "counters": _counters,
     "gids": _gids,
     "routes": _routes,
     "qps": _listed("queue_pairs", "from", "to", "qpn", "dscp", "sent_packets", "retransmitted_packets", "cnps"),

@@ -28,14 +28,22 @@ def test_the_page_of_keys_is_current(cli):
     assert "|  |\n" not in page, "each field needs a description under it"
 
 
-def test_the_schema_takes_what_the_kit_writes(imported):
+def test_the_page_of_counters_is_current(cli):
+    page = (Path(__file__).parents[2] / "docs" / "counters.md").read_text(encoding="utf-8")
+    assert page == cli("schema", "--counters"), "run: testbed schema --counters > docs/counters.md"
+
+
+def test_the_schema_takes_what_the_kit_writes(cli, tmp_path):
     Draft7Validator.check_schema(SCHEMA.schema)
     for name, path in bundled().items():
         assert complaints(YAML(typ="safe").load(path)) == [], name
     for name in ("drop-one-packet", "deadlock-ring"):
         assert complaints(testbed.load(name).to_dict()) == [], name
     for kind, files in (("hpcc", HPCC), ("htsim", HTSIM), ("sonic", {"db.json": config_db()})):
-        assert complaints(imported(kind, files).data) == [], kind
+        for name, text in files.items():
+            (tmp_path / name).write_text(text if isinstance(text, str) else json.dumps(text))
+        cli("import", kind, *files, "-o", f"{kind}.yaml")
+        assert complaints(YAML(typ="safe").load(tmp_path / f"{kind}.yaml")) == [], kind
 
 
 @pytest.mark.parametrize(

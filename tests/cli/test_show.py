@@ -5,6 +5,7 @@ import json
 from pytest import approx
 
 import testbed
+from testbed.scenario.counters import SECTIONS
 from tests.support.scenarios import command, tshark, two_to_one
 
 
@@ -79,3 +80,20 @@ def test_a_commands_queue_pair_has_series(run):
     assert (series.goodput_gbps * series.interval_us).sum() > 0
     assert set(series.flow) == {each["name"] for each in result.data["flows"] + result.data["queue_pairs"]}
     assert shown("gids", result)[0]["gid"] == "0000:0000:0000:0000:0000:ffff:0a00:0001"
+
+
+def test_every_counter_is_declared_and_shown(run, cli):
+    result = run("incast-pfc")
+    declared = {section: {each.name for each in counters} for section, counters in SECTIONS.items()}
+    assert set(result.data["ports"]["leaf1:h1"]) == declared["ports"]
+    assert set(result.data["queues"]["leaf1:h1"]["3"]) == declared["queues"]
+    assert set(result.data["hosts"]["h1"]) == declared["hosts"]
+    rows = {
+        (row["section"], row["counter"]): row for row in json.loads(cli("show", "counters", result.folder, "--json"))
+    }
+    assert rows["ports", "pause_tx"]["value"] == result["ports.*.pause_tx"]
+    assert rows["ports", "peak_queue_bytes"]["value"] == max(
+        port["peak_queue_bytes"] for port in result["ports"].values()
+    )
+    assert ("ports", "buffer_drops") not in rows
+    assert rows["ports", "pause_tx"]["meaning"] in (result.folder / "report.html").read_text()

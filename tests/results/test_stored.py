@@ -1,4 +1,4 @@
-"""Reading stored runs: those of the first release, damaged ones, and two side by side."""
+"""Reading stored runs: those of earlier releases, damaged ones, and two side by side."""
 
 import csv
 import json
@@ -16,20 +16,40 @@ def edit(path, change):
     path.write_text(change(path.read_text()))
 
 
-def test_the_first_release_opens_whole(run, tmp_path):
-    old = testbed.Result(released_copy(tmp_path))
+@pytest.mark.parametrize("name", ["format-1", "9e9ab11-flows", "9e9ab11-programs"])
+def test_released_runs_open_whole_and_stay_unchanged(cli, tmp_path, name):
+    folder = released_copy(tmp_path, name)
+    files = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    old, written = testbed.Result(folder), json.loads((folder / "result.json").read_text())
     assert old.passed
+    assert [old.data[key] for key in written if key != "queues"] == [written[key] for key in written if key != "queues"]
     for topic in views.VIEWS:
-        assert command("show", topic, old.folder).returncode == 0, topic
-    assert [len(old.frame(table)) for table in ("flows", "ports", "series/psn")] == [2, 6, 0]
+        cli("show", topic, folder)
+    for table in (*tables.TABLES, *tables.SERIES):
+        old.frame(table)
+    ports = old.frame("series/ports")
+    assert (ports.tx_gbps * ports.interval_us).sum() * 125 == approx(old["ports.*.tx_bytes"], rel=0.01)
+    cli("report", folder, "-o", "report.html")
+    cli("export", folder, "-o", "csv")
+    assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == files
+
+
+def test_what_an_earlier_release_did_not_record_is_not_made_up(tmp_path):
+    old = testbed.Result(released_copy(tmp_path))
+    assert old.frame("series/ports").held_bytes.isna().all()
+    assert old.frame("queues").storm_tx_drops.isna().all()
+    assert (len(old.frame("series/psn")), old.data["pools"]) == (0, {})
+
+
+def test_a_released_scenario_runs_again(run, tmp_path):
+    old = testbed.Result(released_copy(tmp_path))
     again = run(old.folder / "scenario.yaml")
     assert again.passed
     assert again["flows.a.fct_us"] == approx(old["flows.a.fct_us"], rel=0.05)
     assert command("show", "routes", old.folder).stdout == command("show", "routes", again.folder).stdout
     for section in ("ports", "queues", "hosts"):
         assert set(old.frame(section)) <= set(again.frame(section))
-    for series in ("series/ports", "series/flows"):
-        assert list(again.frame(series))[: old.frame(series).shape[1]] == list(old.frame(series))
+    assert list(again.frame("series/ports")) == list(old.frame("series/ports"))
 
 
 @pytest.mark.parametrize(

@@ -29,9 +29,9 @@ def two_to_one(size="2MB", flow_keys=None, **sections):
     return fabric(*flows, **{"nic": NO_DCQCN, **sections})
 
 
-def released_copy(folder):
-    """A run folder as the first release wrote it."""
-    return shutil.copytree(Path(__file__).parents[1] / "released" / "format-1", folder / "format-1")
+def released_copy(folder, name="format-1"):
+    """A run folder as an earlier release wrote it."""
+    return shutil.copytree(Path(__file__).parents[1] / "released" / name, folder / name)
 
 
 def findings(result, kind):

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from testbed.results import headline, stored, tables
+from testbed.results import headline, stored, tables, views
 from testbed.results.report import layout, page
 from testbed.results.report.timeline import Timeline
 from testbed.results.result import Result, describe
+from testbed.scenario.counters import OTHER_DROPS
 from testbed.scenario.devices.switch import SwitchPort
 from testbed.scenario.resolved import Resolved
 
@@ -32,6 +33,7 @@ def render(result: Result, scenario: Resolved | None = None) -> str:
             figures={headline.LABELS[key]: value for key, value in headline.figures(data).items()},
             senders=senders,
             ports=ports,
+            counters=views.named("counters")(data),
             most_rows=_MOST_ROWS,
             scenario_text=stored.scenario_path(result.folder).read_text("utf-8", "replace"),
         )
@@ -49,7 +51,7 @@ def _by_interest(data: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _port_interest(port: dict[str, Any]) -> tuple[Any, ...]:
-    drops = port["buffer_drops"] + sum(port[key] for key in headline.OTHER_DROPS)
+    drops = port["buffer_drops"] + sum(port[key] for key in OTHER_DROPS)
     return drops, port["peak_queue_bytes"] // 20_000, port["pause_tx"], port["paused_us"], port["tx_bytes"]
 
 

@@ -26,10 +26,7 @@ class Timeline:
             recorded[time] = interval
             if gbps:
                 moving.add(time)
-        self._spans, span = {}, duration_us
-        for before, time in pairwise([0.0, *sorted(recorded)]):
-            # The first release did not record intervals. They never more than double.
-            self._spans[time] = span = recorded[time] or min(time - before, 2 * span)
+        self._spans = dict(sorted(recorded.items()))
         busy, times, spare = sorted(moving), list(self._spans), frames // 10
         step = len(busy) // (frames - 3 * spare) + 1
         lulls = sorted((time - self._spans[time] - before, before, time) for before, time in pairwise([0.0, *busy]))
@@ -101,7 +98,7 @@ class Timeline:
         for time, name, numbers in stored.series(self._folder, series):
             if time != last_time:
                 last_time, frame = time, min(max(bisect_left(self.edges, time) - 1, 0), len(self._lengths) - 1)
-                share = min(1, (numbers[-1] or self._spans.get(time, 0)) / self._lengths[frame])
+                share = min(1, numbers[-1] / self._lengths[frame])
             yield frame, share, name, numbers
 
     def _port_tracks(self, own: dict[int, list[float]]) -> Tracks:
