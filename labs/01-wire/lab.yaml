@@ -15,7 +15,7 @@ tasks:
         value: flows.far.delivered_bytes
         per: flows.far.sent_packets
         min: 900
-        hint: First get the flow through. Then remember that every packet pays for its headers.
+        hint: Which is the largest RoCE MTU that still fits the narrow link once the headers are added?
 questions:
   - {name: predictions, ask: What did you predict?}
   - name: first_frame

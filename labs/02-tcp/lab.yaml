@@ -17,20 +17,20 @@ questions:
     ask: How much did the TCP receiver read by system calls (rchar)?
     unit: MB
     answer: {min: 3.8, max: 4.5}
-    hint: It is in runs/tcp/output, in bytes. A MB is a million of them.
+    hint: It is the receiver's rchar in runs/tcp/output. That is in bytes, and a MB is a million bytes.
   - name: rdma_read
     ask: And the RDMA receiver?
     unit: MB
     answer: {min: 0, max: 0.2}
-    hint: It is in runs/rdma/output, in bytes.
+    hint: It is the receiver's rchar in runs/rdma/output. That is in bytes, and a MB is a million bytes.
   - name: kernel_packets
-    ask: Against TCP's, the packets that the sender's kernel handled under soft-RoCE were
+    ask: Compared with TCP, the number of packets that the sender's kernel handled under soft-RoCE was
     choices: [under a fifth, of the same order, over five times]
     answer: of the same order
     hint: Compare the two senders' lines.
   - name: doubled
     ask: By what factor did the goodput grow with 8 messages in flight in place of 4?
     answer: {near: 2, within: 0.2}
-    hint: Divide the two runs' Gb/s.
+    hint: Divide the Gb/s with 8 messages by the Gb/s with 4.
   - name: explain
     ask: Which of RDMA's advantages did you measure, and which would need a real NIC? Who copied the bytes here?

@@ -6,7 +6,7 @@ tasks:
       - goal: The calls get 2 Gb/s or more, in spite of their three losses
         value: flows.calls.goodput_gbps
         min: 2
-        hint: Nothing follows a lost call, so nothing draws a NAK. What is the sender waiting for?
+        hint: No packet follows a lost call, so the receiver sends no NAK. What is the sender waiting for?
       - goal: The backup, which loses nothing, resends nothing
         value: flows.backup.retransmitted_packets
         is: 0

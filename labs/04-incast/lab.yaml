@@ -6,7 +6,7 @@ tasks:
       - goal: No packet is dropped
         value: "ports.*.buffer_drops"
         is: 0
-        hint: Which end of a cable has to take what is still on it? And how long is the pause itself under way?
+        hint: Which end of a cable must buffer the data that is still on it? How long does the pause take to arrive?
       - goal: All the headroom, with the NICs' 61 KB, is at most 400 KB
         value: "queues.*.3.headroom_bytes"
         max: 400000
@@ -30,6 +30,10 @@ questions:
     ask: How much does a 100G sender put on the wire during one round trip of a 1 km cable (5 us each way)?
     unit: KB
     answer: {near: 125, within: 3%}
-    hint: Rates are in bits.
+    hint: Multiply the link's rate by the round trip, and convert to KB.
+    mistakes:
+      - {answer: {near: 1000, within: 3%}, hint: "The link's rate is in bits, and the question asks for KB."}
+      - {answer: {near: 1000000, within: 3%}, hint: "The link's rate is in bits, and the question asks for KB."}
+      - {answer: {near: 62.5, within: 3%}, hint: A round trip crosses the cable twice.}
   - name: explain
     ask: Where did the excess wait once PFC was on? What would your headroom do if h4 began to send as well?

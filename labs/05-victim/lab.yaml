@@ -12,7 +12,7 @@ tasks:
         per: flows.a.fct_us
         near: 1
         within: 10%
-        hint: PFC shares a queue by the ports that feed it. What else can share out a link?
+        hint: PFC shares a queue by the ports that feed it. What else can divide a link, and in what ratio must it do so?
       - goal: So does b
         value: flows.b.fct_us
         per: flows.a.fct_us

@@ -21,7 +21,7 @@ tasks:
         value: flows.a.goodput_gbps
         min: 29
         max: 39
-        hint: Mend the drops first. Then ask what share RoCE is promised where it meets TCP.
+        hint: If RoCE packets are dropped, repair that first. What share is RoCE promised where it meets TCP?
       - goal: So does b
         value: flows.b.goodput_gbps
         min: 29
@@ -45,6 +45,6 @@ questions:
   - name: wrong_host
     ask: Which host ignored pause frames there?
     answer: h2
-    hint: Two hosts have the same mistake, but DCBX mends one of them.
+    hint: See which host received pauses but was never paused. Two hosts have the same mistake, but DCBX corrects one of them.
   - name: explain
-    ask: Why did the drops appear on another switch than the wrong one? What can DCBX mend, and what not?
+    ask: Why did the drops appear on another switch than the wrong one? What can DCBX correct, and what can it not?

@@ -32,7 +32,9 @@ questions:
   - name: ring_length
     ask: How many ports are in the deadlock's ring?
     answer: 4
-    hint: The finding names its first port twice.
+    hint: Count the ports in the cycle that the `deadlock` finding names.
+    mistakes:
+      - {answer: 5, hint: The finding names its first port twice.}
   - name: deadlock_drops
     ask: How many packets did full buffers drop in the deadlocked run?
     answer: 0

@@ -29,6 +29,8 @@ questions:
     unit: "%"
     answer: {near: 9.4, within: 0.5}
     hint: The first may take any spine, the second any of three, and so on.
+    mistakes:
+      - {answer: {near: 90.6, within: 0.5}, hint: That is the chance that some flows do share a spine.}
   - name: ecmp_bus
     ask: What bus bandwidth did the first run get?
     unit: Gb/s
@@ -42,6 +44,6 @@ questions:
   - name: usids
     ask: How many uSIDs follow fcbb:bb00 in the outer address of h1's packets?
     answer: 4
-    hint: Each is one group of the IPv6 address. The zeros at the end are none.
+    hint: Each is one group of the IPv6 address. The zeros at the end do not count.
   - name: explain
     ask: Why does one collision slow all eight hosts? Why would adaptive routing find shuffle.yaml hard?

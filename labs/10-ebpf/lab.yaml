@@ -6,7 +6,7 @@ tasks:
       - goal: h4 gets 10 marks, for the elephant's 60 packets
         value: hosts.h4.np_ecn_marked_roce_packets
         is: 10
-        hint: Packet 50 is still free. Two queue pairs go to h4.
+        hint: Mark from the 51st packet on. Count each queue pair by itself, and know it by its destination and its number.
       - goal: The elephant is told to slow down
         value: flows.elephant.cnps
         min: 1
@@ -17,15 +17,15 @@ tasks:
       - goal: h5 gets 12 marks, for four queue pairs of 53 packets
         value: hosts.h5.np_ecn_marked_roce_packets
         is: 12
-        hint: Each host numbers its queue pairs by itself.
-      - goal: h6 gets none, as its sender cannot take them
+        hint: Each should get marks on its last 3 packets. Queue pairs on different hosts can have the same number.
+      - goal: h6 gets none, as its sender does not support ECN
         value: hosts.h6.np_ecn_marked_roce_packets
         is: 0
         hint: What do the two ECN bits of h3's packets say?
       - goal: Every packet arrives whole
-        value: "flows.*.retransmitted_packets"
-        is: 0
-        hint: A host discards a packet whose IP header does not match its checksum.
+        value: "flows.*.status"
+        is: ok
+        hint: A host discards a packet whose IP header does not match its checksum. Do you update it when you mark?
 questions:
   - {name: predictions, ask: What did you predict?}
   - name: dropped

@@ -19,7 +19,7 @@ tasks:
         value: "flows.*.retransmitted_packets"
         per: "flows.*.sent_packets"
         max: 0.11
-        hint: How much do seven senders have under way before the first of them hears anything?
+        hint: How much do seven senders have in flight before the first of them hears anything?
 questions:
   - {name: predictions, ask: What did you predict?}
   - name: faster_swap
@@ -37,6 +37,8 @@ questions:
     unit: us
     answer: {near: 170, within: 5}
     hint: Seven senders have 300 KB each.
+    mistakes:
+      - {answer: {near: 21.2, within: 0.6}, hint: "The link's rate is in bits, and the sizes are in bytes."}
   - name: dead_link
     ask: With the dead link, how long did the swap take under the lossless design?
     unit: us

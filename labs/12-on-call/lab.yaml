@@ -22,10 +22,10 @@ incident:
       places: ["spine1:leaf1", "spine2:leaf1", "spine1:leaf2", "spine2:leaf2",
                "spine1:leaf3", "spine2:leaf3", "spine1:leaf4", "spine2:leaf4"]
     - set: {topology.unequal: [{between: [$place, spine1], rate: 10G}]}
-      answers: {fault: slow-link, place: "$place:spine1"}
+      answers: {fault: slow-link, place: ["$place:spine1", "spine1:$place"]}
       places: [leaf1, leaf2, leaf3, leaf4]
     - set: {topology.unequal: [{between: [$place, spine2], rate: 10G}]}
-      answers: {fault: slow-link, place: "$place:spine2"}
+      answers: {fault: slow-link, place: ["$place:spine2", "spine2:$place"]}
       places: [leaf1, leaf2, leaf3, leaf4]
     - set: {overrides: {$place: {pfc: {headroom: 5KB}}}}
       answers: {fault: small-headroom, place: $place}

@@ -1,6 +1,10 @@
-"""answers.yaml: the form that a student gets, and its marking."""
+"""A student's answers.yaml.
+
+`form` writes the empty file from a lab's questions. `mark` judges the filled file, and gives each wrong answer a hint.
+"""
 
 import json
+import re
 import textwrap
 import unicodedata
 from pathlib import Path
@@ -8,7 +12,7 @@ from typing import Any
 
 from testbed.errors import InputError
 from testbed.labs import files
-from testbed.labs.definition import NOT_QUESTIONS, Question, as_word
+from testbed.labs.definition import NOT_QUESTIONS, Question, accepted_words, as_word
 from testbed.labs.lab import ANSWERS, Lab
 from testbed.labs.verdict import AnswersVerdict, Point
 from testbed.results import expect
@@ -18,6 +22,7 @@ from testbed.scenario.values.fields import Problem, suggestion
 
 _MOST_NOTES = 10
 _WRONG = "is not right"
+_PREFIX_FACTORS = (1e-9, 1e-6, 1e-3, 1e3, 1e6)  # as from bytes to KB, or from ms to us
 
 
 def form(lab: Lab, seed: int) -> str:
@@ -75,7 +80,7 @@ def mark(lab: Lab, folder: Path) -> AnswersVerdict:
 
 
 def _judge_together(diagnosis: list[Point]) -> None:
-    """Told which half is right, a student could find a hidden fault in a few guesses."""
+    """Hides which part of a wrong diagnosis is right. Otherwise a few guesses would find the hidden fault."""
     if all(point.ok for point in diagnosis):
         return
     for point in diagnosis:
@@ -94,27 +99,49 @@ def _seed(source: files.Source) -> int:
 def _judge(question: Question, given: Any, wanted: Expectation) -> Point:
     shown = str(given).strip()[:60]
     answer: float | str = as_word(given)
-    if question.choices or isinstance(wanted.is_, str | bool):
-        choices = [as_word(each) for each in question.choices]
-        if choices and answer not in choices:
+    if question.choices:
+        if answer not in [as_word(each) for each in question.choices]:
             return Point(question.name, False, f"{shown!r} is not one of {', '.join(question.choices)}")
-        wanted = wanted.model_copy(update={"is_": as_word(wanted.is_)})
-    else:
+    elif not isinstance(wanted.is_, str | bool | list):
         try:
             answer = _number(str(given), question.unit)
         except ValueError:
             how = f" in {question.unit}" if question.unit else ""
             return Point(question.name, False, f"{shown!r} is not one number{how}. Write it like 12 or 12.5")
-    if expect.evaluate({"answer": answer}, wanted)["ok"]:
+    if _matches(answer, wanted):
         return Point(question.name, True, shown)
-    return Point(question.name, False, f"{shown} {_WRONG}", question.hint)
+    return Point(question.name, False, f"{shown} {_WRONG}", _hint(question, answer, wanted))
+
+
+def _matches(answer: float | str, wanted: Expectation) -> bool:
+    if isinstance(answer, str):
+        return answer in accepted_words(wanted)
+    return bool(expect.evaluate({"answer": answer}, wanted)["ok"])
+
+
+def _hint(question: Question, answer: float | str, wanted: Expectation) -> str:
+    """The hint for the mistake that the student seems to have made, or else the question's general hint."""
+    for mistake in question.mistakes:
+        if _matches(answer, mistake.answer):
+            return mistake.hint
+    if isinstance(answer, str):
+        node, colon, peer = answer.partition(":")
+        if colon and _matches(f"{peer}:{node}", wanted):
+            return f"That is {node}'s end of the cable. A port is written with its own device first."
+    elif question.unit and not _matches(0, wanted):  # a range that includes 0 fits any number that is scaled down
+        factors = (100,) if question.unit == "%" else _PREFIX_FACTORS
+        if any(_matches(answer * factor, wanted) for factor in factors):
+            return f"Check the unit: the question asks for {question.unit}."
+    return question.hint
 
 
 def _number(text: str, unit: str) -> float:
-    """It may have the question's own unit, and no other."""
+    """Reads a number, which may be followed by the question's unit but by no other. Raises ValueError."""
     plain, suffix = (unicodedata.normalize("NFKC", each).replace("μ", "u").strip() for each in (text, unit))
     spellings = (suffix, suffix.replace("KB", "kB"), suffix.replace("b/s", "bps"), suffix.removesuffix("s"))
     plain = next((plain.removesuffix(each) for each in spellings if each and plain.endswith(each)), plain).strip()
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", plain):  # as the kit's tables print it: 1,231.5
+        plain = plain.replace(",", "")
     if "%" in plain:
         raise ValueError(plain)
     return -units.parse_share(plain[1:]) if plain.startswith("-") else units.parse_share(plain)

@@ -1,4 +1,8 @@
-"""The format of lab.yaml."""
+"""The format of lab.yaml, in which an instructor defines a lab.
+
+A lab has tasks, which are judged by running the student's work, and questions, which are judged against answers. It may
+also have an incident: a hidden fault that the student finds from counters.
+"""
 
 import json
 import re
@@ -36,14 +40,16 @@ def _changeable(key: str) -> str:
 
 
 def _as_expectation(given: Any) -> Any:
-    """An answer is an `expect` item without its `value`, or short for `is`."""
+    """An answer is an `expect` item without its `value`. A plain value, or a list of words, is short for `is`."""
     if given is None:
         return None
     checks = given if isinstance(given, dict) else {"is": given}
     for key in checks:
         require_known((key,), "key", key, ("is", "min", "max", "near", "within"))
-    if isinstance(checks.get("is"), list | dict):
-        raise ValueError("an answer is one word or one number")
+    exact = checks.get("is")
+    is_words = isinstance(exact, list) and exact and all(isinstance(each, str) for each in exact)
+    if isinstance(exact, list | dict) and not is_words:
+        raise ValueError("an answer is one number, one word, or a list of words of which any is right")
     return checks | {"value": "answer"}
 
 
@@ -54,6 +60,10 @@ Changes = Annotated[dict[str, Any], MAYBE_MAPPING]
 
 def as_word(value: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split()).removesuffix(".")
+
+
+def accepted_words(answer: Expectation) -> list[str]:
+    return [as_word(each) for each in (answer.is_ if isinstance(answer.is_, list) else [answer.is_])]
 
 
 class Goal(Expectation):
@@ -84,6 +94,13 @@ class Task(Section):
         return self
 
 
+class Mistake(Section):
+    """A wrong answer that is common enough to have its own hint."""
+
+    answer: Annotated[Expectation, BeforeValidator(_as_expectation)]
+    hint: str
+
+
 class Question(Section):
     name: PlainName
     ask: str
@@ -91,17 +108,21 @@ class Question(Section):
     choices: Annotated[list[str], MAYBE_LIST] = Field(default_factory=list)
     answer: Answer = None
     hint: str = ""
+    mistakes: Annotated[list[Mistake], MAYBE_LIST] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _can_be_answered(self) -> Self:
         if self.name in NOT_QUESTIONS:
             raise Problem(("name",), f"answers.yaml has a key {self.name!r} of its own. Choose another name")
         self.require_offered(("answer",), self.answer)
+        for index, mistake in enumerate(self.mistakes):
+            self.require_offered(("mistakes", index, "answer"), mistake.answer)
         return self
 
-    def require_offered(self, place: tuple[str, ...], answer: Expectation | None) -> None:
+    def require_offered(self, place: tuple[str | int, ...], answer: Expectation | None) -> None:
         if self.choices and answer:
-            require_known(place, "choice", as_word(answer.is_), [as_word(each) for each in self.choices])
+            for word in accepted_words(answer):
+                require_known(place, "choice", word, [as_word(each) for each in self.choices])
 
 
 class Case(Section):
@@ -110,7 +131,7 @@ class Case(Section):
     places: Annotated[list[str], MAYBE_LIST] = Field(default_factory=list, max_length=_MOST_CASES)
 
     def spelled_out(self) -> list["Case"]:
-        """One case for each place."""
+        """One case for each of `places`, with that place put in for `$place`."""
         answers = {
             name: answer and answer.model_dump(by_alias=True, exclude_none=True, exclude={"value"})
             for name, answer in self.answers.items()

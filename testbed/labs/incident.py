@@ -1,4 +1,7 @@
-"""What an engineer on call would have of a run: devices' counters and the jobs' log, and nothing of the cause."""
+"""The evidence that a student gets of a hidden fault.
+
+It is what an engineer on call would have: the devices' counters and the jobs' log. Nothing in it names the cause.
+"""
 
 import csv
 import io
@@ -11,7 +14,7 @@ from testbed.errors import MachineError
 from testbed.results.result import Result
 from testbed.results.spreadsheet import as_text
 
-# Lists of what to give, and not of what to hide, so that a new key in results can give nothing away.
+# These list the keys to show, rather than the keys to hide, so that a new key in results cannot reveal the fault.
 _PORT = (
     *("tx_packets", "rx_packets", "tx_bytes", "rx_bytes", "buffer_drops", "headroom_drops", "watchdog_drops"),
     *("fec_corrected", "fec_uncorrected"),
@@ -29,7 +32,7 @@ Rows = list[list[Any]]
 def evidence(result: Result, title: str) -> dict[str, str]:
     """The files of counters/, by name."""
     data = result.data
-    # Lateness moves times a little, and leaves every counter true.
+    # A native run that fell behind has slightly wrong times, but its counters are still right.
     if reasons := [reason for reason in data["invalid_because"] if "fell behind" not in reason]:
         raise MachineError(f"the incident's run is not valid: {reasons[0]}")
     queues = {(port, int(number)): row for port, rows in data["queues"].items() for number, row in rows.items()}

@@ -1,4 +1,7 @@
-"""Marks one submission, in a process of its own that the grader can end. Prints its row as JSON."""
+"""Marks one student's submission, and prints its row of grades.csv as JSON.
+
+`lab grade` runs this module as a separate process, so that it can end a check that takes too long.
+"""
 
 import json
 import os

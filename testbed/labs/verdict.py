@@ -1,4 +1,4 @@
-"""What a check found."""
+"""The outcome of checking a student's work: a point for each goal of a task, and for each question."""
 
 from dataclasses import dataclass, field
 
@@ -31,7 +31,7 @@ class TaskVerdict:
 @dataclass
 class AnswersVerdict:
     points: list[Point]
-    # Those that the instructor reads, by their questions' names.
+    # The written answers, which the instructor reads, by their questions' names.
     written: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     seed: int | None = None

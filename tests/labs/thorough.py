@@ -54,6 +54,7 @@ def test_a_near_miss_fails_for_its_reason(cli, name, file, old, new, goal):
     edit(Path("work", file), old, new)
     status, said = cli("lab", "check", "work")
     assert (status, f"NOT YET {goal}" in said) == (1, True), said
+    assert ("Do you update it" in said) == (old == "bpf_l3_csum_replace")
 
 
 @pytest.mark.parametrize("seed", range(48))

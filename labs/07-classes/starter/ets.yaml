@@ -1,4 +1,4 @@
-# TCP (DSCP 0) is under way to h4 when RoCE (DSCP 26) joins it.
+# TCP (DSCP 0) is already flowing to h4 when RoCE (DSCP 26) joins it.
 topology: {leaves: 2, spines: 1, hosts_per_leaf: 3}
 switch:
   ecn: false

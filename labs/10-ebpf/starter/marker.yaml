@@ -1,7 +1,10 @@
 # The task's fabric. The switches mark nothing, so every mark is yours. The check takes only marker.c from you.
 topology: {leaves: 2, spines: 1, hosts_per_leaf: 3}
 switch: {ecn: false}
-nic: {timeout: 130us, retries: 2}
+nic:
+  timeout: 130us
+  retries: 0               # nothing is resent, so your program sees each packet once
+  dcqcn: {min_rate: 25G}   # and no number of marks slows a flow so much that it times out
 overrides:
   h3: {ecn_capable: false}
 faults:
