@@ -1,4 +1,4 @@
-# The hosts have PFC on the wrong priority, but take their switch's settings from LLDP. Control: dcbx-mismatch.
+# The hosts have PFC on the wrong priority, but adopt their switch's settings through DCBX. Control: dcbx-mismatch.
 description: Willing hosts adopt their switch's PFC settings
 topology: {leaves: 1, hosts_per_leaf: 3}
 switch: {pfc: {priorities: [3], xoff: 100KB}, dcbx: on}

@@ -1,4 +1,4 @@
-# The incast of pfc-unfair with DCQCN as ns-3's HPCC model ships it. ns-3 ends all three near 6220 us:
+# The incast of pfc-unfair with DCQCN with the defaults of ns-3's HPCC model. In ns-3 all three flows end near 6220 us:
 # fair, but with the link a third idle.
 description: DCQCN evens the shares, and PFC falls silent
 topology: {leaves: 2, spines: 1, hosts_per_leaf: 3}

@@ -1,4 +1,4 @@
-# deadlock-bounce with SRv6. Traffic must still bounce, but the kit places it so that no cycle closes.
+# deadlock-bounce with SRv6. Traffic must still go down to a leaf and up again, but the kit chooses paths with no cycle.
 description: The leaf-spine deadlock does not form under SRv6 paths
 topology: {leaves: 4, spines: 2, hosts_per_leaf: 2}
 switch: {pfc: {xoff: 200KB}, ecn: {kmin: 5KB, kmax: 40KB}, reroute: 0, routing: srv6}

@@ -1,4 +1,4 @@
-# deadlock-ring with DCQCN. The cycle is still there, and a lower XOFF (try 100KB) still closes it.
+# deadlock-ring with DCQCN. The routes still form a cycle, so a lower XOFF (try 100KB) still deadlocks.
 description: DCQCN keeps the queues too short to close the cycle
 topology:
   hosts: [h1, h2, h3]

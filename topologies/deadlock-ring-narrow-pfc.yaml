@@ -1,4 +1,4 @@
-# deadlock-ring with one link taken out of the PFC domain. s2 never pauses s1, so the circle stays open.
+# deadlock-ring with one link taken out of the PFC domain. s2 never pauses s1, so the pauses cannot form a cycle.
 # The price is that this hop may drop.
 description: One hop without PFC breaks the cycle
 topology:

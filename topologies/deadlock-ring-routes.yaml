@@ -1,4 +1,4 @@
-# deadlock-ring on shortest paths: no buffer waits for another in a circle.
+# deadlock-ring on shortest paths: the buffers that wait for each other form no cycle.
 description: Routes without the cycle cannot deadlock
 topology:
   hosts: [h1, h2, h3]

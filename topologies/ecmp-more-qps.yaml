@@ -1,4 +1,4 @@
-# ecmp-collision with 16 queue pairs for each flow, which hash apart.
+# ecmp-collision with 16 queue pairs for each flow, which the hash spreads over both spines.
 description: More queue pairs spread the load
 topology: {leaves: 2, spines: 2, hosts_per_leaf: 2}
 seed: 4

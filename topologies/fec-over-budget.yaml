@@ -1,4 +1,4 @@
-# RS(544,514) mends 15 symbols a codeword, and this link often has more wrong. The packets die on the wire, so
+# RS(544,514) corrects 15 symbols per codeword, and this link often corrupts more. The packets are lost on the wire, so
 # no buffer or threshold helps. Control: fec-within-budget.
 description: A link past its FEC budget loses packets
 topology: {leaves: 2, spines: 1, hosts_per_leaf: 3}

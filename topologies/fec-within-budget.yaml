@@ -1,5 +1,5 @@
 # fec-over-budget with fewer bit errors.
-description: FEC mends every error of a link within its budget
+description: FEC corrects every error of a link within its budget
 topology: {leaves: 2, spines: 1, hosts_per_leaf: 3}
 faults:
   - {port: "spine1:leaf2", ber: 1e-4}

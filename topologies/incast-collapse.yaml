@@ -1,4 +1,4 @@
-# Sixteen hosts answer one at once: 335 us of data. Some lose their last packets, which no NAK can report, and
+# Sixteen hosts send to one at once: 335 us of data. Some lose their last packets, which no NAK can report, and
 # wait out a timeout. With two senders nothing is lost. Control: incast-collapse-pfc.
 description: A 16:1 incast on a lossy fabric collapses into timeouts
 topology: {leaves: 1, hosts_per_leaf: 17}

@@ -1,5 +1,5 @@
-# Fifteen hosts send 7.5 MB in all, which takes 612 us on the wire. A full queue passes on the headers of what it
-# cannot take, so the senders hear at once. Control: incast-no-trimming.
+# Fifteen hosts send 7.5 MB in all, which takes 612 us on the wire. A full queue forwards just the headers of the
+# packets that do not fit, so the senders learn of each loss at once. Control: incast-no-trimming.
 description: With trimming and no PFC, a 15:1 incast ends near the ideal time
 profile: uec-like
 topology: {leaves: 1, hosts_per_leaf: 17}

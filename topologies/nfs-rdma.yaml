@@ -1,5 +1,5 @@
 # fio on h1 writes 8 MB to h4 and verifies it. On the native engine the kernel's NFS keeps real time, and its
-# queue pairs time out after half a second of that, so the slow-down is small.
+# queue pairs time out after half a second of real time, so `slowdown` must be small.
 description: fio over NFS/RDMA, as a storage client
 topology: {leaves: 2, spines: 1, hosts_per_leaf: 3}
 slowdown: 2048

@@ -1,4 +1,4 @@
-# Eight hosts each send to one on the other leaf. There is a spine for each, but the hash does not know.
+# Eight hosts each send to one on the other leaf. There is a spine for each flow, but the hash makes some share.
 # Cures: permutation-srv6 and permutation-adaptive.
 description: ECMP leaves a permutation far below line rate
 nic: {congestion_control: none}

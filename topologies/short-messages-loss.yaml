@@ -1,4 +1,4 @@
-# Each message waits for the one before, so nothing follows a lost packet to draw a NAK. Each loss costs the
+# Each message waits for the one before, so no packet follows a lost one to cause a NAK. Each loss costs the
 # timeout that most programs set, 67 ms: the time of 7,000 messages. Control: short-messages.
 description: 0.1 % loss collapses short, dependent messages
 topology: {leaves: 2, spines: 1, hosts_per_leaf: 3}

@@ -1,4 +1,4 @@
-# Every step of the ring crosses the spines, and needs all four. With three, its 14 MB from each host take
+# Every step of the ring crosses the spines, and needs all four. With three spines, each host's 14 MB take
 # 1520 us at best. Routing notices only after 10 ms. Control: spine-dies-lossless.
 description: A spine dies silently, and multipath NICs steer round it
 profile: mrc-like

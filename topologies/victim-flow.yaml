@@ -1,5 +1,5 @@
 # Only the link to h4 is congested. The victim goes to h3, over 400G uplinks that have room to spare, but the
-# pauses that hold flow a on those uplinks hold it too. Cure: victim-flow-dcqcn.
+# pauses that stop flow a on those uplinks stop the victim too. Cure: victim-flow-dcqcn.
 description: Pauses spread, and slow a flow that shares no bottleneck
 topology:
   hosts: [h1, h2, h3, h4, h5, h6]
