@@ -190,6 +190,10 @@ def test_a_count_in_quotes_is_a_count(tmp_path):
         ("flows.calls.goodput_gbps", "flows.call.goodput_gbps", "lab.yaml:7"),
         ("name: resent_selective", "name: resent", "two questions"),
         ("{near: 30, within: 4}", "{near: 30}", "near and within"),
+        ("answer: 1", "answer: [1, 2]", "a list of words"),
+        ("answer: 1", "answer: []", "a list of words"),
+        ("answer: 1", "mistakes: [{answer: null, hint: No.}]", "mistakes.0.answer"),
+        ("answer: 1", "mistakes: [{answer: 2}]", "mistakes.0"),
     ],
 )
 def test_an_instructors_mistake_is_named(cli, old, new, cause):

@@ -1,8 +1,5 @@
 """A hint points at the mistake that the student made, and an answer that is right counts in any of its forms."""
 
-import shutil
-from pathlib import Path
-
 import pytest
 
 from testbed.labs import answers, tasks
@@ -72,20 +69,3 @@ def test_a_marker_that_forgets_the_checksum_is_told_only_that(tmp_path):
     verdict = tasks.check(lab, lab.definition.tasks[0], tmp_path, tasks.runner(tmp_path / "runs", "guest"))
     (failed,) = [point for point in verdict.points if not point.ok]
     assert "checksum" in failed.hint
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "cause"),
-    [
-        ("answer: 5,", "answer: [5, 6],", "a list of words"),
-        ("answer: 5,", "answer: [],", "a list of words"),
-        ("answer: 5,", "answer: null,", "mistakes.0.answer"),
-        ("answer: 5,", "", "mistakes.0"),
-    ],
-)
-def test_a_badly_written_mistake_is_named(cli, old, new, cause):
-    shutil.copytree(labs.folders(None)["08-deadlock"], "own/mine")
-    edit("own/mine/lab.yaml", old, new)
-    status, said = cli("lab", "start", "mine", "--labs", "own")
-    assert (status, cause in said) == (2, True), said
-    assert not Path("mine").exists()
