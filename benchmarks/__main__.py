@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import engine, programs, release, reports, scale, sweeps
+from benchmarks import engine, programs, queue_pairs, release, reports, scale, sweeps
 from benchmarks.measuring import Benchmark
 
 BENCHMARKS: list[Benchmark] = [
@@ -26,6 +26,8 @@ BENCHMARKS: list[Benchmark] = [
     programs.polling,
     programs.idle_hour,
     programs.many_flows,
+    queue_pairs.queue_pair_churn,
+    queue_pairs.repeated_flows,
     sweeps.two_cores,
     reports.report_time,
     reports.report_size,

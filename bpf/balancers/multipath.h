@@ -6,25 +6,25 @@
 #pragma once
 #include "switch/routing.h"
 
-INLINE u16 path_entropy(struct lane *lane, u32 path)
+INLINE u16 path_entropy(struct send_state *sender, u32 path)
 {
-	return 0xc000 | (lane->entropy + path);
+	return 0xc000 | (sender->entropy + path);
 }
 
 /* Returns 0 if the host has no route. */
-INLINE u32 path_port(struct lane *lane, u32 path)
+INLINE u32 path_port(struct send_state *sender, u32 path)
 {
-	struct group *group = next_hops(lane->key.from, lane->key.to);
+	struct group *group = next_hops(sender->key.host, sender->key.peer);
 
 	return group->size ? *AT(group->ports, path % group->size) : 0;
 }
 
-/* Chooses the path of the lane's next packet. If none is fit, they all take turns. */
+/* Chooses the path of the queue pair's next packet. If none is fit, they all take turns. */
 STEP int multipath_turn(u32 number)
 {
-	struct lane *lane = LANE(number);
-	struct paths *paths = &lane->paths;
-	u32 count = NODE(lane->key.from)->nic.paths;
+	struct send_state *sender = SEND_STATE(number);
+	struct paths *paths = &sender->paths;
+	u32 count = NODE(sender->key.host)->nic.paths;
 
 	bpf_repeat(count + 1) {
 		paths->turn = (paths->turn + 1) % count;
@@ -34,30 +34,30 @@ STEP int multipath_turn(u32 number)
 		if (!unfit)
 			break;
 	}
-	lane->port = path_port(lane, paths->turn) ?: lane->port;
+	sender->port = path_port(sender, paths->turn) ?: sender->port;
 	return 0;
 }
 
-INLINE void multipath_retire(struct lane *lane, u8 path)
+INLINE void multipath_retire(struct send_state *sender, u8 path)
 {
-	struct node *host = NODE(lane->key.from);
+	struct node *host = NODE(sender->key.host);
 
-	host->count.paths_retired += !(lane->paths.retired >> path & 1);
-	lane->paths.retired |= 1ULL << path;
+	host->count.paths_retired += !(sender->paths.retired >> path & 1);
+	sender->paths.retired |= 1ULL << path;
 }
 
-INLINE void multipath_restore(struct lane *lane, u8 path)
+INLINE void multipath_restore(struct send_state *sender, u8 path)
 {
-	NODE(lane->key.from)->count.paths_restored += lane->paths.retired >> path & 1;
-	lane->paths.retired &= ~(1ULL << path);
+	NODE(sender->key.host)->count.paths_restored += sender->paths.retired >> path & 1;
+	sender->paths.retired &= ~(1ULL << path);
 }
 
 /* The next path to probe, among the retired ones or among the others. */
 STEP u32 multipath_to_probe(u32 number, u32 retired)
 {
-	struct lane *lane = LANE(number);
-	struct paths *paths = &lane->paths;
-	u32 count = NODE(lane->key.from)->nic.paths;
+	struct send_state *sender = SEND_STATE(number);
+	struct paths *paths = &sender->paths;
+	u32 count = NODE(sender->key.host)->nic.paths;
 
 	bpf_repeat(count + 1) {
 		paths->probed = (paths->probed + 1) % count;

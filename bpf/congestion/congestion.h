@@ -9,6 +9,7 @@
 
 #define AS_NUMBER(name) CONGESTION_##name,
 enum congestion_control { CONGESTION_none, EACH_CONGESTION_CONTROL(AS_NUMBER) };
+EXPORT(enum, congestion_control);
 
 #define AS_SETTINGS(name) struct name##_settings name;
 union congestion_settings {

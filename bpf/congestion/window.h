@@ -1,6 +1,6 @@
 /*
- * A congestion window that follows ECN and delay together, after Ultra Ethernet's. It hears of both from
- * selective repeat's reports.
+ * A congestion window that follows ECN and delay together, after Ultra Ethernet's. It learns of both from
+ * selective ACKs.
  *
  *              short delay       long delay
  *   unmarked   grow quickly      grow by a packet a round trip

@@ -1,7 +1,8 @@
-/* Small edits to frames in passing, and the frames that ports make themselves. */
+/* Writes to frames as they leave the qdisc. It makes the small edits (ECN, TTL, the ACK request), and builds the
+ * frames that ports send themselves: pauses, CNPs and selective ACKs. */
 #pragma once
 #include "core/icrc.h"
-#include "core/state.h"
+#include "link/port.h"
 
 INLINE void *frame_start(struct __sk_buff *skb, u32 needed)
 {
@@ -63,10 +64,10 @@ INLINE void edit_frame(struct __sk_buff *skb, u8 edits, u8 ttl_spent)
 		icrc_offset += sizeof(*ip) + bpf_ntohs(ip->length);
 	}
 	if (edits & EDIT_ACK_REQUEST) {
-		u32 asks = bpf_htonl(BTH_ACK_REQUEST), psn_offset = bth_offset + __builtin_offsetof(struct bth, psn);
+		u32 request = bpf_htonl(BTH_ACK_REQUEST), psn_offset = bth_offset + __builtin_offsetof(struct bth, psn);
 
-		flip_bits(skb, psn_offset, asks);
-		flip_bits(skb, icrc_offset, crc_carried(asks, (icrc_offset - psn_offset) / 4));
+		flip_bits(skb, psn_offset, request);
+		flip_bits(skb, icrc_offset, crc_carried(request, (icrc_offset - psn_offset) / 4));
 	}
 	if (edits & EDIT_CORRUPT)
 		flip_bits(skb, icrc_offset - 4, 1);
@@ -121,25 +122,25 @@ INLINE void fill_v4_headers(union network_headers *headers, struct packet *packe
 	set_checksum(&headers->v4.ip);
 }
 
-/* A CNP, or a report or probe of selective repeat, over IPv4. */
+/* A CNP, or a selective ACK or a probe, over IPv4. */
 STEP int write_control(struct __sk_buff *skb, struct packet *made)
 {
 	union network_headers headers;
 	struct ethernet ethernet = { .type = bpf_htons(TYPE_IPV4) };
 	struct {
 		struct bth bth;
-		struct report report;
+		struct selective_ack sack;
 	} __attribute__((packed, aligned(4))) body = {};
 
 	if (!made)
 		return 0;
 	bool is_cnp = made->opcode == CNP;
-	u32 length = sizeof(body.bth) + (is_cnp ? CNP_RESERVED_BYTES : sizeof(body.report));
+	u32 length = sizeof(body.bth) + (is_cnp ? CNP_RESERVED_BYTES : sizeof(body.sack));
 	u32 offset = sizeof(ethernet) + V4_BYTES;
 
 	fill_v4_headers(&headers, made, made->dscp << 2 | (is_cnp ? ECN_ECT0 : 0), length + ICRC_BYTES);
 	body.bth = (struct bth){ made->opcode, 0, 0xffff, bpf_htonl(0xff000000 | made->qpn) };
-	body.report = made->report;
+	body.sack = made->sack;
 	u32 crc = icrc_after(&headers, V4_BYTES);
 
 	for (u32 i = 0; i < sizeof(body) && i < length; i++)

@@ -1,7 +1,8 @@
-/* The tc programs. They carry frames between the qdisc and the veths. */
+/* The tc programs. They carry frames between the qdisc and the veths, and make the edits that a qdisc cannot. */
 #pragma once
-#include "core/records.h"
+#include "core/outbox.h"
 #include "core/reframing.h"
+#include "nic/verbs.h"
 
 enum { PACKET_MULTICAST = 2 };
 
@@ -29,14 +30,17 @@ INLINE u32 side_destination(struct __sk_buff *skb)
 }
 
 /* Frames name only the receiver's queue pair. Hardware knows the sender's, and rxe's socket points to it. */
-INLINE u32 sending_qpn(struct __sk_buff *skb)
+INLINE u32 sending_qpn(struct __sk_buff *skb, u32 bus)
 {
 	struct sock *socket = ((struct sk_buff *)bpf_cast_to_kern_ctx(skb))->sk;
 
 	if (!socket)
 		return 0;
 	struct ib_qp *qp = socket->sk_user_data;
+	u64 *device = AT(rdma_devices, PORT(bus)->set.node);
 
+	if (!*device)
+		*device = (u64)BPF_CORE_READ(qp, device);
 	return BPF_CORE_READ(qp, qp_num);
 }
 
@@ -67,33 +71,33 @@ int from_host(struct __sk_buff *skb)
 	 */
 	bool roce = opcode >= 0, windowed = roce && is_reliable(opcode);
 	u32 side_host = side_destination(skb);
-	union note note = {};
+	union metadata metadata = {};
 
 	if (skb->pkt_type == PACKET_MULTICAST) /* IPv6's chatter. The fabric has no multicast. */
 		return TCX_DROP;
 	if (side_host)
 		return bpf_redirect_peer(PORT_IFINDEX + NODE(side_host)->nic.bus, 0);
-	note.port = skb->ifindex - PORT_IFINDEX;
-	note.kind = NOTE_FROM_HOST;
-	note.own_qpn = roce ? sending_qpn(skb) : 0;
-	note.edits = windowed ? 0 : EDIT_DISOWN;
-	COPY_NOTE(skb->cb, note.words);
+	metadata.port = skb->ifindex - PORT_IFINDEX;
+	metadata.kind = KIND_FROM_HOST;
+	metadata.own_qpn = roce ? sending_qpn(skb, metadata.port) : 0;
+	metadata.edits = windowed ? 0 : EDIT_DISOWN;
+	COPY_METADATA(skb->cb, metadata.words);
 	return windowed ? redirect_disowned(skb, CLOCK_IFINDEX) : bpf_redirect(CLOCK_IFINDEX, 0);
 }
 
 /* Sends a copy of the frame, as it is now, back into the qdisc. */
 INLINE void return_copy(struct __sk_buff *skb, u8 kind, u32 packet)
 {
-	union note note = {};
+	union metadata metadata = {};
 
-	note.kind = kind;
-	note.kept_packet = packet;
-	COPY_NOTE(skb->cb, note.words);
+	metadata.kind = kind;
+	metadata.kept_packet = packet;
+	COPY_METADATA(skb->cb, metadata.words);
 	bpf_clone_redirect(skb, CLOCK_IFINDEX, 0);
 }
 
-/* Skips the notes of any frames that the kernel dropped on the way here. */
-STEP int find_note(u32 frame)
+/* Skips the metadata of any frames that the kernel dropped on the way here. */
+STEP int find_metadata(u32 frame)
 {
 #pragma nounroll
 	for (u32 tries = 0; tries < COUNT(outbox.slots) && outbox.taken != outbox.written; tries++) {
@@ -104,39 +108,41 @@ STEP int find_note(u32 frame)
 	return false;
 }
 
-INLINE int send_to_host(struct __sk_buff *skb, union note *note, struct packet *packet)
+INLINE int send_to_host(struct __sk_buff *skb, union metadata *metadata, struct packet *packet)
 {
-	address_link(skb, PORT(note->last_sender));
+	u32 ifindex = PORT_IFINDEX + metadata->port;
+
+	address_link(skb, PORT(metadata->far_port));
 	if (packet)
 		rework_frame(skb, packet);
-	edit_frame(skb, note->edits, note->frame.ttl_spent);
+	edit_frame(skb, metadata->edits, metadata->frame.ttl_spent);
 	/* Only the veth's own way reads a changed EtherType. */
-	return packet ? bpf_redirect(PORT_IFINDEX + note->port, 0) : bpf_redirect_peer(PORT_IFINDEX + note->port, 0);
+	return packet ? bpf_redirect(ifindex, 0) : bpf_redirect_peer(ifindex, 0);
 }
 
-INLINE int send_on_link(struct __sk_buff *skb, union note *note, struct packet *packet, u32 frame)
+INLINE int send_on_link(struct __sk_buff *skb, union metadata *metadata, struct packet *packet, u32 frame)
 {
-	struct port *port = PORT(note->port);
-	u32 ifindex = PORT_IFINDEX + note->port;
-	u8 edits = note->edits, kind = note->kind;
+	struct port *port = PORT(metadata->port);
+	u32 ifindex = PORT_IFINDEX + metadata->port;
+	u8 edits = metadata->edits, kind = metadata->kind;
 
-	if (packet && (kind != NOTE_CROSSING || packet->rework & REWORK_KEEP))
-		return_copy(skb, kind == NOTE_CROSSING ? NOTE_KEPT : NOTE_TOKEN, frame);
-	if (kind == NOTE_CROSSING)
-		edit_frame(skb, edits, note->frame.ttl_spent);
+	if (packet && (kind != KIND_CROSSING || packet->rework & REWORK_KEEP))
+		return_copy(skb, kind == KIND_CROSSING ? KIND_KEPT : KIND_TOKEN, frame);
+	if (kind == KIND_CROSSING)
+		edit_frame(skb, edits, metadata->frame.ttl_spent);
 	else
-		note->frame.lane = note->frame.hops = 0;
-	if (packet && kind == NOTE_MAKE_FLOW_CONTROL)
+		metadata->frame.send_state = metadata->frame.hops = 0;
+	if (packet && kind == KIND_MAKE_FLOW_CONTROL)
 		write_flow_control(skb, port, packet);
-	if (packet && kind == NOTE_MAKE_CONTROL)
+	if (packet && kind == KIND_MAKE_CONTROL)
 		write_control(skb, packet);
 	if (packet)
 		rework_frame(skb, packet);
-	if (kind != NOTE_MAKE_FLOW_CONTROL)
+	if (kind != KIND_MAKE_FLOW_CONTROL)
 		address_link(skb, port);
-	note->kind = NOTE_CROSSING;
-	note->edits &= USER_HIT | CORRUPTED;
-	COPY_NOTE(skb->cb, note->words);
+	metadata->kind = KIND_CROSSING;
+	metadata->edits &= USER_HIT | CORRUPTED;
+	COPY_METADATA(skb->cb, metadata->words);
 	if (packet && packet->rework & REWORK_DUPLICATE)
 		bpf_clone_redirect(skb, ifindex, 0);
 	return edits & EDIT_DISOWN ? redirect_disowned(skb, ifindex) : bpf_redirect(ifindex, 0);
@@ -149,9 +155,9 @@ int transmit(struct __sk_buff *skb)
 	u32 frame = skb->cb[0];
 	struct packet packet;
 
-	if (!find_note(frame))
+	if (!find_metadata(frame))
 		return TCX_DROP;
-	union note note = AT(outbox.slots, outbox.taken)->note;
+	union metadata metadata = AT(outbox.slots, outbox.taken)->metadata;
 	bool has_packet = AT(outbox.slots, outbox.taken)->has_packet;
 
 	if (has_packet)
@@ -159,28 +165,29 @@ int transmit(struct __sk_buff *skb)
 	outbox.taken++;
 	/* The guest's rxe leaves the ICRC for when it can matter. */
 	if (bpf_ksym_exists(guest_fill_icrc))
-		guest_fill_icrc(skb, note.kind == NOTE_TO_HOST && !(note.edits & CORRUPTED) ? PORT_IFINDEX + note.port : 0);
-	if (note.kind == NOTE_TO_HOST)
-		return send_to_host(skb, &note, has_packet ? &packet : NULL);
-	return send_on_link(skb, &note, has_packet ? &packet : NULL, frame);
+		guest_fill_icrc(skb, metadata.kind == KIND_TO_HOST && !(metadata.edits & CORRUPTED) ?
+					     PORT_IFINDEX + metadata.port : 0);
+	if (metadata.kind == KIND_TO_HOST)
+		return send_to_host(skb, &metadata, has_packet ? &packet : NULL);
+	return send_on_link(skb, &metadata, has_packet ? &packet : NULL, frame);
 }
 
 /* The far end of every link's veth. */
 SEC("tc")
 int receive(struct __sk_buff *skb)
 {
-	union note note;
+	union metadata metadata;
 
-	COPY_NOTE(note.words, skb->cb);
-	note.port = skb->ifindex - PORT_IFINDEX;
-	u32 sender = PORT(note.port)->set.peer;
+	COPY_METADATA(metadata.words, skb->cb);
+	metadata.port = skb->ifindex - PORT_IFINDEX;
+	u32 sender = PORT(metadata.port)->set.peer;
 
-	if (note.kind != NOTE_CROSSING)
-		note.kind = NOTE_FOREIGN;
+	if (metadata.kind != KIND_CROSSING)
+		metadata.kind = KIND_FOREIGN;
 	if (PORT(sender)->set.captured)
-		capture_frame(skb, sender, note.kind ? arrival_of(&note) : fabric_time(bpf_ktime_get_ns()));
+		capture_frame(skb, sender, metadata.kind ? arrival_of(&metadata) : fabric_time(bpf_ktime_get_ns()));
 	if (skb->protocol == bpf_htons(TYPE_LLDP))
 		return TCX_PASS; /* to the agent */
-	COPY_NOTE(skb->cb, note.words);
+	COPY_METADATA(skb->cb, metadata.words);
 	return bpf_redirect(CLOCK_IFINDEX, 0);
 }

@@ -1,4 +1,5 @@
-/* The little of the kernel that the data path touches. libbpf fits the offsets to the running kernel. */
+/* The few kernel types and functions that the data path uses, and its own small helpers. libbpf fits the offsets of
+ * the types to the running kernel. */
 #pragma once
 #include <stdbool.h>
 #include <linux/bpf.h>
@@ -15,7 +16,12 @@ struct sock {
 	void *sk_user_data;
 } __attribute__((preserve_access_index));
 
+struct ib_qp_attr {
+	enum ib_qp_state { IB_QPS_RESET } qp_state;
+} __attribute__((preserve_access_index));
+
 struct ib_qp {
+	struct ib_device *device;
 	u32 qp_num;
 } __attribute__((preserve_access_index));
 
@@ -60,6 +66,12 @@ void guest_orphan(struct __sk_buff *skb) __ksym __weak;
 #define INLINE static __always_inline
 /* Verified once, on its own, which keeps the verifier's work small. It takes and returns numbers only. */
 #define STEP __noinline
+
+/* Puts a type into the BTF that Python reads, which would leave out one that no variable has. */
+#define EXPORT(kind, name) kind name exported_##name
+#define MAP(name, kind, entries, ...) \
+	struct { __uint(type, BPF_MAP_TYPE_##kind); __uint(max_entries, entries); __VA_ARGS__; } name SEC(".maps")
+#define NEVER (~0ULL)
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -1,7 +1,8 @@
-/* Reading a frame's headers into its packet. */
+/* Reads a frame's headers into its packet, as the frame enters the qdisc. IPv6, SRv6 and RoCE v1 are put into the
+ * shape of RoCE v2 over IPv4 first, so the rest of the data path knows one format. */
 #pragma once
 #include "core/icrc.h"
-#include "core/state.h"
+#include "core/packet_store.h"
 
 /* A frame as a port sees it. Whatever its framing, `headers` has it in the shape of RoCE v2 over IPv4. */
 struct view {
@@ -9,7 +10,7 @@ struct view {
 	struct trailer trailer;
 	union {
 		u16 usids[MAX_USIDS];
-		struct report report;
+		struct selective_ack sack;
 	};
 	u8 framing, extra_bytes;
 };
@@ -76,8 +77,8 @@ INLINE void view_read(struct view *view, struct bpf_dynptr *frame, u64 length)
 	if (end < length) {
 		VIEW_READ(view->trailer, frame, end);
 		view->extra_bytes += sizeof(view->trailer);
-	} else if (is_nic_talk(roce->bth.opcode)) {
-		VIEW_READ(view->report, frame, bth_offset + sizeof(roce->bth));
+	} else if (is_sack_or_probe(roce->bth.opcode)) {
+		VIEW_READ(view->sack, frame, bth_offset + sizeof(roce->bth));
 	}
 }
 
@@ -134,7 +135,7 @@ STEP int packet_parse(u32 number, u32 port, struct view *view)
 		packet->framing = view->framing;
 		packet->extra_bytes = view->extra_bytes;
 		packet->trailer = view->trailer;
-		packet->report = view->report; /* or the uSIDs */
+		packet->sack = view->sack; /* or the uSIDs */
 	}
 	packet->hash = hash_of(frame, from, to, packet->qpn);
 	return 0;

@@ -6,6 +6,7 @@
  */
 #pragma once
 #include "core/events.h"
+#include "core/outbox.h"
 #include "core/parsing.h"
 
 enum {
@@ -19,34 +20,34 @@ INLINE u32 *cb_of(struct sk_buff *skb)
 	return (u32 *)(skb->cb + TC_CB_OFFSET);
 }
 
-STEP int accept_frame(union note *note, struct view *view, u32 length)
+STEP int accept_frame(union metadata *metadata, struct view *view, u32 length)
 {
 	u32 number = packet_new();
 	struct packet *packet = PACKET(number);
 
-	if (!note)
+	if (!metadata)
 		return 0;
-	if (note->kind == NOTE_CROSSING && engine.crossing)
+	if (metadata->kind == KIND_CROSSING && engine.crossing)
 		engine.crossing--;
 	if (!number)
 		return 0;
-	packet_parse(number, note->port, view);
+	packet_parse(number, metadata->port, view);
 	packet->length = length;
-	if (note->kind == NOTE_CROSSING) {
-		packet->arrival = arrival_of(note);
-		packet->lane = note->frame.lane;
-		packet->hops = note->frame.hops;
-		packet->edits = note->edits;
-		PORT(PORT(note->port)->set.peer)->count.crossed += !(packet->flags & PAUSE);
+	if (metadata->kind == KIND_CROSSING) {
+		packet->arrival = arrival_of(metadata);
+		packet_refer(packet, metadata->frame.send_state);
+		packet->hops = metadata->frame.hops;
+		packet->edits = metadata->edits;
+		PORT(PORT(metadata->port)->set.peer)->count.crossed += !(packet->flags & PAUSE);
 	} else {
 		packet->arrival = fabric_time(bpf_ktime_get_ns());
 	}
-	if (note->kind == NOTE_FROM_HOST) {
-		packet->edits = note->edits;
-		packet->own_qpn = note->own_qpn;
+	if (metadata->kind == KIND_FROM_HOST) {
+		packet->edits = metadata->edits;
+		packet->own_qpn = metadata->own_qpn;
 		engine.from_hosts++;
-		NODE(PORT(note->port)->set.node)->count.from_host++;
-		NODE(PORT(note->port)->set.node)->count.roce_from_host += !!(packet->flags & ROCE);
+		NODE(PORT(metadata->port)->set.node)->count.from_host++;
+		NODE(PORT(metadata->port)->set.node)->count.roce_from_host += !!(packet->flags & ROCE);
 	}
 	return number;
 }
@@ -58,19 +59,21 @@ int enqueue(u64 *arguments)
 	struct bpf_sk_buff_ptr *to_free = (void *)arguments[2];
 	struct view view = {};
 	struct bpf_dynptr frame;
-	union note note;
+	union metadata metadata;
 	u32 number = TOKEN;
 
-	COPY_NOTE(note.words, cb_of(skb));
+	if (engine.has_ended_queue_pairs)
+		take_ended_queue_pairs();
+	COPY_METADATA(metadata.words, cb_of(skb));
 	/* What the agent sends to wake the qdisc has no port. The first such frame becomes the token. */
-	if (note.kind == NOTE_KEPT) {
-		number = resending_regain(note.kept_packet);
-	} else if (note.port) {
+	if (metadata.kind == KIND_KEPT) {
+		number = resending_regain(metadata.kept_packet);
+	} else if (metadata.port) {
 		u64 length = skb->len;
 
 		bpf_dynptr_from_skb((struct __sk_buff *)skb, 0, &frame);
 		view_read(&view, &frame, length);
-		number = accept_frame(&note, &view, length);
+		number = accept_frame(&metadata, &view, length);
 	} else {
 		engine.has_token = true;
 	}
@@ -79,17 +82,12 @@ int enqueue(u64 *arguments)
 		skb = frame_swap(number, skb);
 	if (skb)
 		bpf_qdisc_skb_drop(skb, to_free);
-	if (number && note.port && note.kind != NOTE_KEPT)
+	if (number && metadata.port && metadata.kind != KIND_KEPT)
 		wire_push(number);
 	return 0;
 }
 
-STEP int step(void)
-{
-	return handle_event();
-}
-
-/* Handles a few events, as far as they are due: each round of the kernel's own loop is a call. Returns whether to go on. */
+/* Handles a few events that are due, since each round of bpf_repeat costs a call. Returns whether to go on. */
 INLINE bool several_steps(u64 now)
 {
 #pragma nounroll
@@ -98,20 +96,20 @@ INLINE bool several_steps(u64 now)
 		if (earliest(EVENTS) > now || engine.sending || engine.crossing ||
 		    outbox.written - outbox.taken >= COUNT(outbox.slots))
 			return false;
-		step();
+		handle_event();
 	}
 	return true;
 }
 
 INLINE struct sk_buff *take_outgoing(u64 kernel_ns)
 {
-	union note note = engine.send_note;
+	union metadata metadata = engine.send_metadata;
 	u32 frame = engine.send_packet ?: TOKEN;
 	struct packet *packet = engine.send_packet ? PACKET(frame) : &engine.made;
 	u16 rework = packet->rework;
 
 	AT(outbox.slots, outbox.written)->frame = frame;
-	AT(outbox.slots, outbox.written)->note = note;
+	AT(outbox.slots, outbox.written)->metadata = metadata;
 	AT(outbox.slots, outbox.written)->has_packet = rework || frame == TOKEN;
 	if (rework || frame == TOKEN)
 		AT(outbox.slots, outbox.written)->packet = *packet;
@@ -121,7 +119,7 @@ INLINE struct sk_buff *take_outgoing(u64 kernel_ns)
 		engine.has_token = false;
 	else if (!(rework & REWORK_KEEP))
 		packet_forget(frame);
-	if (note.kind != NOTE_TO_HOST) {
+	if (metadata.kind != KIND_TO_HOST) {
 		engine.crossing = rework & REWORK_DUPLICATE ? 2 : 1;
 		engine.crossing_since_ns = kernel_ns;
 	}
@@ -136,7 +134,7 @@ STEP int begin_run(void)
 	return arm_next_change();
 }
 
-/* Closes the books at the stop time. */
+/* Takes the last samples at the stop time. */
 STEP int end_run(void)
 {
 	engine.stopped = true;
@@ -154,6 +152,8 @@ struct sk_buff *dequeue(u64 *arguments)
 		return NULL;
 	if (!engine.started && engine.origin != NEVER)
 		begin_run();
+	if (engine.has_ended_queue_pairs)
+		take_ended_queue_pairs();
 	if (engine.changes_amended) {
 		engine.changes_amended = false;
 		arm_next_change();

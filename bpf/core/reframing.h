@@ -1,15 +1,11 @@
-/* Rework that changes a frame's headers or its length: entropy, SRv6, RoCE v1, trimming and the trailer. */
+/* The edits that change a frame's headers or its length: the UDP source port, SRv6, RoCE v1, trimming and the
+ * trailer. The qdisc lists them in a packet's `rework`, and `transmit` makes them. */
 #pragma once
 #include "core/frames.h"
 
 enum { ETHERNET_BYTES = sizeof(struct ethernet), MAX_FRAME = 4400 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, u32);
-	__type(value, u8[MAX_FRAME]);
-} moving SEC(".maps");
+MAP(moving, PERCPU_ARRAY, 1, __type(key, u32); __type(value, u8[MAX_FRAME]));
 
 /* Makes what follows Ethernet that many bytes longer or shorter. The kernel's own helpers handle only IP. */
 STEP int resize_headers(struct __sk_buff *skb, u32 old_bytes, u32 new_bytes, u32 type)

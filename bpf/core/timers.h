@@ -1,14 +1,14 @@
-/* Timers, in binary heaps. A timer's number says what it is for, and setting it again moves it. */
+/* The timers of all events, in binary heaps. A timer's number says what it is for, and setting it again moves it. */
 #pragma once
-#include "core/state.h"
+#include "nic/queue_pair.h"
 
 enum port_timer { ON_ARRIVAL, ON_TRANSMIT, ON_PAUSE_CLOCK, TIMERS_PER_PORT = 4 };
-enum lane_timer { ON_PACING, ON_SILENCE, ON_RELEASE };
+enum queue_pair_timer { ON_PACING, ON_PROBE, ON_RELEASE }; /* of a held packet, or of the state itself */
 enum {
 	/* These use the timers of port 0, which does not exist. */
 	SAMPLE_TIMER = 1,
 	CHANGE_TIMER = 2,
-	FIRST_LANE_TIMER = MAX_PORTS * TIMERS_PER_PORT,
+	FIRST_QUEUE_PAIR_TIMER = MAX_PORTS * TIMERS_PER_PORT,
 	HEAP_DEPTH = 16,
 	MAX_TIMERS = 1 << HEAP_DEPTH,
 };
@@ -33,10 +33,12 @@ INLINE u32 port_timer(u32 port, enum port_timer kind)
 	return port * TIMERS_PER_PORT + kind;
 }
 
-INLINE u32 lane_timer(u32 lane, enum lane_timer kind)
+INLINE u32 queue_pair_timer(u32 send_state, enum queue_pair_timer kind)
 {
-	return FIRST_LANE_TIMER + kind * MAX_LANES + lane;
+	return FIRST_QUEUE_PAIR_TIMER + kind * MAX_SEND_STATES + send_state;
 }
+
+#define timer_is_set(name, number) (*AT(heaps[name].slot_of, number))
 
 INLINE u64 earliest(enum heap_name name)
 {
@@ -63,11 +65,8 @@ INLINE bool is_before(const struct timer *a, const struct timer *b)
 }
 
 /* Puts the timer into the free slot, or further up. */
-INLINE int heap_rise(u32 name, u32 slot, u32 number, u64 at)
+INLINE int heap_rise(struct heap *heap, u32 slot, struct timer timer)
 {
-	struct heap *heap = AT(heaps, name);
-	struct timer timer = { at, number };
-
 #pragma nounroll
 	for (int depth = 0; depth < HEAP_DEPTH && slot > 1; depth++) {
 		struct timer *parent = AT(heap->slots, slot / 2);
@@ -82,11 +81,8 @@ INLINE int heap_rise(u32 name, u32 slot, u32 number, u64 at)
 }
 
 /* Puts the timer into the free slot, or further down. */
-INLINE int heap_sink(u32 name, u32 slot, u32 number, u64 at)
+INLINE int heap_sink(struct heap *heap, u32 slot, struct timer timer)
 {
-	struct heap *heap = AT(heaps, name);
-	struct timer timer = { at, number };
-
 #pragma nounroll
 	for (int depth = 0; depth < HEAP_DEPTH && slot * 2 <= heap->size; depth++) {
 		u32 next = slot * 2;
@@ -122,8 +118,8 @@ STEP int timer_set(u32 name, u32 number, u64 at)
 		slot = ++heap->size;
 	}
 	if (rises || is_before(&timer, AT(heap->slots, slot)))
-		return heap_rise(name, slot, timer.number, timer.at);
-	return heap_sink(name, slot, timer.number, timer.at);
+		return heap_rise(heap, slot, timer);
+	return heap_sink(heap, slot, timer);
 }
 
 /* Sets the port's transmit timer to when it can next send, if it has anything that it may send. */
@@ -131,13 +127,13 @@ STEP int port_wake(u32 number)
 {
 	struct port *port = PORT(number);
 	u8 held = port->halted ? 0xff : port->paused & ~port->stormed;
-	u64 at = port->pause_news || port->backlog & ~held ? MAX(port->busy_until, engine.now) : NEVER;
+	u64 at = port->flow_control_due || port->backlog & ~held ? MAX(port->busy_until, engine.now) : NEVER;
 	u32 timer = port_timer(number, ON_TRANSMIT);
 
 	timer_set(EVENTS, timer, at);
 	if (port->owned || port->set.is_bus)
 		timer_set(DEADLINES, timer, at);
-	else if (*AT(heaps[DEADLINES].slot_of, timer))
+	else if (timer_is_set(DEADLINES, timer))
 		timer_set(DEADLINES, timer, NEVER);
 	return 0;
 }

@@ -1,11 +1,11 @@
-/* Frames as they are on the wire. */
+/* The formats of frames on the wire, and the numbers in them. Fields are in network byte order. */
 #pragma once
 #include "core/kernel.h"
 
 enum { TYPE_IPV4 = 0x0800, TYPE_IPV6 = 0x86dd, TYPE_PAUSE = 0x8808, TYPE_LLDP = 0x88cc, TYPE_ROCE_V1 = 0x8915 };
 enum { TYPE_CREDITS = 0x88b6 }; /* one of the two for experiments */
 enum { PROTOCOL_IPV4 = 4, PROTOCOL_TCP = 6, PROTOCOL_UDP = 17, PROTOCOL_BTH = 27, PROTOCOL_IPV6 = 41 };
-enum { ROCE_PORT = 4791, MAX_USIDS = 6 };
+enum { PRIORITIES = 8, ROCE_PORT = 4791, MAX_USIDS = 6 };
 /* Host n is also fd00::10.0.0.n. The uSID of a node is its number. */
 enum { HOST_PREFIX_V6 = 0xfd000000, USID_BLOCK = 0xfcbbbb00 };
 enum { ECN_MASK = 3, ECN_ECT0 = 2, ECN_CE = 3 };
@@ -16,12 +16,12 @@ enum {
 	PFC_OPCODE = 0x0101,
 	ICRC_BYTES = 4,
 	DETH_BYTES = 8,
-	MANAGEMENT_QPN = 1, /* rdma_cm talks on it */
+	MANAGEMENT_QPN = 1, /* rdma_cm's */
 	CNP_RESERVED_BYTES = 16,
 	TRIMMED_BYTES = 24, /* what is left after the UDP header */
 	CNP_DSCP = 48,
 	HOST_NETWORK = 0x0a000000, /* host n is 10.0.0.0 + n */
-	SIDE_NETWORK = 0x0a010000, /* and 10.1.0.0 + n, for programs' set-up talk, past the fabric */
+	SIDE_NETWORK = 0x0a010000, /* and 10.1.0.0 + n, for programs' set-up messages, past the fabric */
 	PSN_MASK = 0xffffff,
 };
 enum opcode {
@@ -38,7 +38,7 @@ enum opcode {
 	FIRST_DATAGRAM = 0x60,
 	CNP = 0x81,
 	/* Ours, from the range for manufacturers. */
-	NIC_REPORT = 0xc0,
+	NIC_SACK = 0xc0,
 	NIC_PROBE = 0xc1,
 };
 enum { BTH_BECN = 0x40000000, BTH_ACK_REQUEST = 0x80000000 };
@@ -86,10 +86,10 @@ struct roce_frame {
 
 struct pause_frame {
 	struct ethernet ethernet;
-	u16 opcode, enabled, quanta[8];
+	u16 opcode, enabled, quanta[PRIORITIES];
 };
 
-enum trailer_mark { ASKS = 1, UNORDERED = 2, TRIMMED = 4, MARKED = 8, NUMBERED = 128 };
+enum trailer_mark { SACK_REQUEST = 1, UNORDERED = 2, TRIMMED = 4, MARKED = 8, NUMBERED = 128 };
 
 /* Selective repeat puts this after the IP packet, where the ICRC does not cover it and IP ignores it. */
 struct trailer {
@@ -97,15 +97,16 @@ struct trailer {
 	u8 path, marks;
 };
 
-enum { REPORT_SPAN = 128 };
+enum { SACK_SPAN = 128 };
 
-/* The body of a report, or of a probe. */
-struct report {
-	u64 arrived[REPORT_SPAN / 64]; /* a bit for each number from `next`, which is the first one missing */
+/* The body of a selective ACK (SACK), or of a probe. */
+struct selective_ack {
+	u64 arrived[SACK_SPAN / 64]; /* a bit for each number from `next`, which is the first one missing */
 	u64 probed_at;
 	struct trailer about;
 	u32 qpn; /* a probe's sender */
-	u16 next, responses, unused[2];
+	u16 next, send_state;
+	u32 serial; /* with `send_state`, it tells this use of a queue pair from those before a reset */
 };
 
 /* As much of a frame as a port looks at. */
@@ -126,9 +127,9 @@ INLINE bool is_reliable(u8 opcode)
 	return opcode < FIRST_UNRELIABLE;
 }
 
-INLINE bool is_nic_talk(u8 opcode)
+INLINE bool is_sack_or_probe(u8 opcode)
 {
-	return opcode == NIC_REPORT || opcode == NIC_PROBE;
+	return opcode == NIC_SACK || opcode == NIC_PROBE;
 }
 
 INLINE bool is_response(u8 opcode)

@@ -21,7 +21,7 @@ STEP int credits_consider(u32 number, u32 priority)
 
 	if (!(port->set.lossless >> (priority & 7) & 1) || untold < port->set.credits / CREDIT_BYTES / UPDATES_PER_WINDOW)
 		return 0;
-	port->pause_news |= 1 << (priority & 7);
+	port->flow_control_due |= 1 << (priority & 7);
 	return port_wake(number);
 }
 
@@ -33,7 +33,7 @@ STEP int credits_send(u32 number)
 	for (int priority = 0; priority < PRIORITIES; priority++)
 		engine.made.quanta[priority] = port->ingress[priority].credits_told =
 			credits_limit(port, &port->ingress[priority]);
-	port->pause_news = 0;
+	port->flow_control_due = 0;
 	port->count.credit_tx++;
 	return 0;
 }

@@ -1,9 +1,41 @@
 /*
- * Faults. Those of a link act at its receiving end: a sender that saw its own packet dropped would fail
- * the queue pair at once.
+ * The faults that a scenario injects. A new kind needs a value in fault_kind, any fields in struct fault, and a case
+ * in fault_loses. A link's faults act at its receiving end, because a sender that saw its own packet dropped would
+ * fail the queue pair at once.
  */
 #pragma once
 #include "link/pfc.h"
+
+enum fault_kind {
+	FAULT_LOSS = 1,
+	FAULT_BURST,
+	FAULT_DROP,
+	FAULT_MARK,
+	FAULT_CORRUPT,
+	FAULT_FEC,
+	FAULT_DOWN,
+	FAULT_MTU,
+	FAULT_PROGRAM,
+	FAULT_SLOW,
+	FAULT_STUCK,
+	FAULT_DUPLICATE,
+};
+EXPORT(enum, fault_kind);
+
+struct fault {
+	u64 start, end; /* since the origin */
+	u64 random, hits;
+	u64 chance;             /* of a loss, the start of a burst, or an uncorrectable codeword */
+	u64 second_chance;      /* of the end of a burst, or a corrected codeword */
+	u64 period, down_time;  /* of a flapping link */
+	u64 rate, block;
+	u32 mtu, psn, transmission, seen, first_serial;
+	u16 next, port, flow;
+	u8 kind, interleave, bad, roce_only;
+};
+
+struct fault faults[MAX_FAULTS];
+#define FAULT(n) AT(faults, n)
 
 enum { CODEWORD_BITS = 5140 }; /* the data in one RS(544,514) codeword */
 
@@ -51,16 +83,15 @@ STEP int fec_loses(u32 number, u32 length)
 /* PSNs count from the first of the first queue pair to come this way: of the flow, if one is named. */
 INLINE bool fault_picks(struct fault *fault, struct packet *packet)
 {
-	struct lane *lane = LANE(packet->lane);
+	struct send_state *sender = SEND_STATE(packet->send_state);
 
-	if (!packet->lane || !lane->has_data || is_acknowledgement(packet->opcode))
+	if (!packet->send_state || !sender->totals.has_data || is_acknowledgement(packet->opcode))
 		return false;
-	if (fault->flow && lane->plan.flow != fault->flow)
+	if (fault->flow && sender->totals.flow != fault->flow)
 		return false;
-	if (!fault->first_lane)
-		fault->first_lane = packet->lane;
-	return packet->lane == fault->first_lane && ((packet->psn - lane->first_psn) & PSN_MASK) == fault->psn &&
-	       ++fault->seen == fault->transmission;
+	fault->first_serial = fault->first_serial ?: sender->totals.serial;
+	return sender->totals.serial == fault->first_serial &&
+	       ((packet->psn - sender->first_psn) & PSN_MASK) == fault->psn && ++fault->seen == fault->transmission;
 }
 
 /* Applies one fault to an arriving packet, and says whether that is lost. */
@@ -121,8 +152,8 @@ STEP int fault_loses(u32 number, u32 arriving)
 	fault->hits += lost;
 	count->injected_drops += lost;
 	if (lost) {
-		LANE(packet->lane)->count.injected_drops++;
-		LANE(packet->lane)->lost_at = fault->port;
+		SEND_STATE(packet->send_state)->totals.count.injected_drops++;
+		SEND_STATE(packet->send_state)->totals.lost_at = fault->port;
 	}
 	return lost;
 }
@@ -170,7 +201,7 @@ STEP int fault_switch(u32 number, u32 on)
 	fault->hits += on;
 	bus->halted = on;
 	port->stuck = on && !port->set.credits ? port->set.lossless : 0;
-	port->pause_news |= port->set.lossless;
+	port->flow_control_due |= port->set.lossless;
 	port_wake(host->nic.bus);
 	return port_wake(fault->port);
 }

@@ -1,6 +1,7 @@
-/* 802.1Qbb: sending pauses, and obeying them. buffer.h decides when they are needed. */
+/* Priority flow control (802.1Qbb): a port sends pause frames, and obeys those of its peer. switch/buffer.h decides
+ * when a pause is needed. */
 #pragma once
-#include "core/timers.h"
+#include "core/packet_store.h"
 
 INLINE u64 quanta_time(struct port *port, u64 quanta)
 {
@@ -27,13 +28,13 @@ STEP int pfc_arm(u32 number)
 }
 
 /* Starts or stops pausing the peer. The frame goes out ahead of every queue. */
-STEP int pfc_ask(u32 number, u32 priority, u32 pause)
+STEP int pfc_set_pausing(u32 number, u32 priority, u32 pause)
 {
 	struct port *port = PORT(number);
 	u8 bit = 1 << (priority & 7);
 
 	port->pausing = pause ? port->pausing | bit : port->pausing & ~bit;
-	port->pause_news |= bit;
+	port->flow_control_due |= bit;
 	return port_wake(number);
 }
 
@@ -42,14 +43,14 @@ STEP int pfc_send(u32 number)
 	struct port *port = PORT(number);
 	u8 paused = port->pausing | port->stuck;
 
-	engine.made.priority = port->pause_news | paused;
+	engine.made.priority = port->flow_control_due | paused;
 	port->count.pause_tx += !!paused;
 	port->count.resume_tx += !paused;
 	for (int priority = 0; priority < PRIORITIES; priority++) {
 		engine.made.quanta[priority] = port->set.quanta * (paused >> priority & 1);
 		port->ingress[priority].count.pause_tx += paused >> priority & 1;
 	}
-	port->pause_news = 0;
+	port->flow_control_due = 0;
 	port->refresh_at = engine.now + quanta_time(port, port->set.quanta) / 2;
 	return pfc_arm(number);
 }
@@ -79,7 +80,7 @@ STEP int pfc_receive(u32 number, u32 frame)
 {
 	struct port *port = PORT(number);
 	struct packet *packet = PACKET(frame);
-	u8 asked = 0;
+	u8 requested = 0;
 
 #pragma nounroll
 	for (int priority = 0; priority < PRIORITIES; priority++) {
@@ -87,14 +88,14 @@ STEP int pfc_receive(u32 number, u32 frame)
 
 		if (!(packet->priority >> priority & 1))
 			continue;
-		asked |= !!quanta << priority;
+		requested |= !!quanta << priority;
 		AT(port->egress, priority)->count.pause_rx += !!quanta;
 		if (port->set.lossless >> priority & 1)
 			pfc_hold(number, priority, engine.now + quanta_time(port, quanta));
 	}
-	port->count.pause_rx += !!asked;
-	port->count.resume_rx += !asked;
-	port->count.pause_ignored += !!(asked & ~port->set.lossless);
+	port->count.pause_rx += !!requested;
+	port->count.resume_rx += !requested;
+	port->count.pause_ignored += !!(requested & ~port->set.lossless);
 	pfc_arm(number);
 	return port_wake(number);
 }

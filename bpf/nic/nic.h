@@ -1,6 +1,7 @@
-/* A host's NIC: what it does with packets from rxe, and with packets from the wire. */
+/* A host's NIC. It passes rxe's packets to their send states, and gives packets from the wire to the host. It also
+ * sends CNPs and obeys them. */
 #pragma once
-#include "nic/lanes.h"
+#include "nic/lifetime.h"
 
 INLINE u32 payload_of(struct packet *packet)
 {
@@ -13,26 +14,26 @@ INLINE u32 payload_of(struct packet *packet)
 	return beyond(packet->length, sizeof(struct roce_frame) + ICRC_BYTES + extra + packet->extra_bytes);
 }
 
-INLINE void nic_count_payload(struct node *host, struct lane *lane, struct packet *packet)
+INLINE void nic_count_payload(struct node *host, struct send_state *sender, struct packet *packet)
 {
-	if (!lane->plan.flow && packet->qpn != MANAGEMENT_QPN)
+	if (!sender->totals.flow && packet->qpn != MANAGEMENT_QPN)
 		host->count.command_roce_bytes += payload_of(packet);
 }
 
 /* How long rxe takes to answer tells whether the machine keeps up. One request at a time is timed. */
 INLINE void nic_time_answer(struct node *host, struct packet *answer)
 {
-	int distance = psn_distance(answer->psn, host->asked_psn);
+	int distance = psn_distance(answer->psn, host->timed_psn);
 
-	if (!host->asked_at || answer->own_qpn != host->asked_qpn || distance < 0)
+	if (!host->timed_since || answer->own_qpn != host->timed_qpn || distance < 0)
 		return;
 	/* A NAK or a later PSN means that rxe never took the request. */
-	if (!distance && !is_refusal(answer))
-		note_lateness(&engine.turnaround, engine.now - host->asked_at);
-	host->asked_at = 0;
+	if (!distance && !is_nak(answer))
+		record_lateness(&engine.turnaround, engine.now - host->timed_since);
+	host->timed_since = 0;
 }
 
-/* Queues a packet that belongs to no lane. */
+/* Queues a packet that has no send state. */
 STEP int nic_send_plain(u32 node, u32 number)
 {
 	struct packet *packet = PACKET(number);
@@ -55,17 +56,19 @@ STEP int nic_send(u32 node, u32 number)
 	if (!(packet->flags & ROCE))
 		return nic_send_plain(node, number);
 	bool responds = is_response(packet->opcode);
-	u32 lane = lane_find(node, packet->to, packet->own_qpn, responds) ?: lane_open(node, number);
+	u32 state = sender_find(node, packet->to, packet->own_qpn, responds);
 
-	if (!lane)
+	if (!state || SEND_STATE(state)->ended)
+		state = sender_open(node, number);
+	if (!state)
 		return nic_send_plain(node, number);
 	if (responds)
 		nic_time_answer(host, packet);
-	nic_count_payload(host, LANE(lane), packet);
+	nic_count_payload(host, SEND_STATE(state), packet);
 	if (host->nic.ecn_capable && !(packet->flags & ECN_CAPABLE))
 		packet->edits |= EDIT_ECT;
-	PORT(LANE(lane)->port)->owned += !!(packet->edits & EDIT_DISOWN);
-	return lane_push(lane, number);
+	PORT(SEND_STATE(state)->port)->owned += !!(packet->edits & EDIT_DISOWN);
+	return sender_push(state, number);
 }
 
 /* A packet of the NIC's own, which gets its frame only as it leaves. Returns 0 if there is no room. */
@@ -79,7 +82,7 @@ STEP u32 nic_make(u32 node, u32 to, u32 opcode, u32 qpn)
 		return 0;
 	packet->flags |= ROCE;
 	packet->opcode = opcode;
-	packet->length = sizeof(struct roce_frame) + (opcode == CNP ? CNP_RESERVED_BYTES : sizeof(struct report)) +
+	packet->length = sizeof(struct roce_frame) + (opcode == CNP ? CNP_RESERVED_BYTES : sizeof(struct selective_ack)) +
 			 ICRC_BYTES + ipv6 * (V6_BYTES - V4_BYTES);
 	packet->rework = ipv6 ? REWORK_TO_IPV6 : 0;
 	packet->dscp = CNP_DSCP;
@@ -95,16 +98,16 @@ STEP int nic_notify_sender(u32 node, u32 marked)
 {
 	struct node *host = NODE(node);
 	struct packet *packet = PACKET(marked);
-	struct lane *lane = LANE(packet->lane);
+	struct receive_state *receiver = RECEIVE_STATE(packet->send_state);
 
 	host->count.np_ecn_marked_roce_packets++;
-	if (!host->nic.congestion_control || engine.now < lane->next_cnp)
+	if (!host->nic.congestion_control || engine.now < receiver->next_cnp)
 		return 0;
-	u32 number = nic_make(node, packet->from, CNP, lane->key.qpn);
+	u32 number = nic_make(node, packet->from, CNP, SEND_STATE(packet->send_state)->key.qpn);
 
 	if (!number)
 		return 0;
-	lane->next_cnp = engine.now + host->nic.cnp_interval;
+	receiver->next_cnp = engine.now + host->nic.cnp_interval;
 	host->count.np_cnp_sent++;
 	return nic_send_plain(node, number);
 }
@@ -120,57 +123,61 @@ STEP int nic_obey_cnp(u32 node, u32 number)
 	}
 	host->count.rp_cnp_handled++;
 	for (int responses = 0; responses < 2; responses++) {
-		u32 lane = lane_find(node, cnp->from, cnp->qpn, responses);
+		u32 sender = sender_find(node, cnp->from, cnp->qpn, responses);
 
-		if (!lane || !LANE(lane)->count.sent_packets)
+		if (!sender || !SEND_STATE(sender)->totals.count.sent_packets)
 			continue;
-		LANE(lane)->count.cnps++;
-		lane_congestion(lane, CONGESTION_ADVANCE, engine.now);
-		lane_congestion(lane, CONGESTION_NOTIFIED, engine.now);
+		SEND_STATE(sender)->totals.count.cnps++;
+		sender_congestion(sender, CONGESTION_ADVANCE, engine.now);
+		sender_congestion(sender, CONGESTION_NOTIFIED, engine.now);
 	}
 	return packet_drop(number);
 }
 
-INLINE void nic_note_response(struct lane *requests, struct packet *packet)
+INLINE void nic_track_response(u32 node, struct receive_state *receiver, struct packet *packet)
 {
-	bool refuses = is_refusal(packet);
+	struct send_state *requests = SEND_STATE(receiver->requests);
+	bool nak = is_nak(packet);
 
-	requests->heard_at = engine.now;
-	requests->acked_psn = packet->psn - refuses; /* a NAK names the first PSN that is missing */
-	requests->told_to_wait = refuses && (packet->syndrome & SYNDROME_KIND) == SYNDROME_RNR_NAK;
-	requests->count.naks += refuses && packet->syndrome == SYNDROME_SEQUENCE_NAK;
+	if (!receiver->requests || requests->ended || requests->totals.serial != receiver->requests_serial) {
+		receiver->requests = sender_find(node, packet->from, packet->qpn, REQUESTS);
+		requests = SEND_STATE(receiver->requests);
+		receiver->requests_serial = requests->totals.serial;
+	}
+	requests->answered_at = engine.now;
+	requests->acked_psn = packet->psn - nak; /* a NAK names the first PSN that is missing */
+	requests->got_rnr_nak = nak && (packet->syndrome & SYNDROME_KIND) == SYNDROME_RNR_NAK;
+	requests->totals.count.naks += nak && packet->syndrome == SYNDROME_SEQUENCE_NAK;
 }
 
 INLINE int nic_watch_delivery(u32 node, u32 number)
 {
 	struct node *host = NODE(node);
 	struct packet *packet = PACKET(number);
-	struct lane *lane = LANE(packet->lane);
+	struct send_state *sender = SEND_STATE(packet->send_state);
+	struct receive_state *receiver = RECEIVE_STATE(packet->send_state);
 
-	if (packet->lane)
-		nic_count_payload(host, lane, packet);
-	if (!packet->lane || !is_reliable(packet->opcode))
+	if (packet->send_state)
+		nic_count_payload(host, sender, packet);
+	if (!packet->send_state || !is_reliable(packet->opcode))
 		return 0;
 	/* rxe never took a request that comes again unanswered. */
-	if (packet->qpn == host->asked_qpn && !lane->key.responses && psn_distance(packet->psn, host->asked_psn) <= 0)
-		host->asked_at = 0;
-	if (lane->key.responses) {
-		if (!lane->request_lane)
-			lane->request_lane = lane_find(node, packet->from, packet->qpn, false);
-		nic_note_response(LANE(lane->request_lane), packet);
-	}
+	if (packet->qpn == host->timed_qpn && !sender->key.responses && psn_distance(packet->psn, host->timed_psn) <= 0)
+		host->timed_since = 0;
+	if (sender->key.responses)
+		nic_track_response(node, receiver, packet);
 	if (is_acknowledgement(packet->opcode) || packet->edits & CORRUPTED)
 		return 0;
-	if (packet->psn == lane->expected_psn) {
-		lane->expected_psn = (packet->psn + 1) & PSN_MASK;
-		lane->count.arrived_bytes += payload_of(packet);
+	if (packet->psn == receiver->expected_psn) {
+		receiver->expected_psn = (packet->psn + 1) & PSN_MASK;
+		sender->totals.count.arrived_bytes += payload_of(packet);
 	} else if (packet->opcode != READ_REQUEST) {
 		return 0;
 	}
-	if (packet->flags & ACK_REQUEST && !host->asked_at) {
-		host->asked_at = engine.now;
-		host->asked_psn = packet->psn;
-		host->asked_qpn = packet->qpn;
+	if (packet->flags & ACK_REQUEST && !host->timed_since) {
+		host->timed_since = engine.now;
+		host->timed_psn = packet->psn;
+		host->timed_qpn = packet->qpn;
 	}
 	return 0;
 }
@@ -181,20 +188,20 @@ STEP int nic_deliver(u32 node, u32 number)
 	struct packet *packet = PACKET(number);
 
 	nic_watch_delivery(node, number);
-	note_lateness(&engine.delivery, fabric_time(bpf_ktime_get_ns()) - engine.now);
+	record_lateness(&engine.delivery, fabric_time(bpf_ktime_get_ns()) - engine.now);
 	NODE(node)->count.to_host++;
 	engine.sending = true;
 	engine.send_packet = number;
-	engine.send_note.port = NODE(node)->nic.bus;
-	engine.send_note.kind = NOTE_TO_HOST;
-	engine.send_note.edits = packet->edits;
-	engine.send_note.last_sender = PORT(packet->in_port)->set.peer;
-	engine.send_note.frame.ttl_spent = packet->framing & FRAMED_SRV6 ? 0 : packet->ttl_spent;
+	engine.send_metadata.port = NODE(node)->nic.bus;
+	engine.send_metadata.kind = KIND_TO_HOST;
+	engine.send_metadata.edits = packet->edits;
+	engine.send_metadata.far_port = PORT(packet->in_port)->set.peer;
+	engine.send_metadata.frame.ttl_spent = packet->framing & FRAMED_SRV6 ? 0 : packet->ttl_spent;
 	if (packet->framing & FRAMED_V1)
 		packet->rework |= REWORK_FROM_V1;
 	if (packet->framing & FRAMED_SRV6) {
 		packet->rework |= REWORK_DECAPSULATE;
-		engine.send_note.edits |= packet->flags & CONGESTED ? EDIT_CE : 0;
+		engine.send_metadata.edits |= packet->flags & CONGESTED ? EDIT_CE : 0;
 	}
 	return 0;
 }

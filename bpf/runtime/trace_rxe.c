@@ -1,5 +1,5 @@
 /*
- * For BCC: reports rxe's NAKs, timeouts and retransmissions from inside rxe. Its headers are private, so
+ * For BCC: records rxe's NAKs, timeouts and retransmissions from inside rxe. Its headers are private, so
  * the loader defines the offsets from the module's BTF.
  */
 #include <uapi/linux/ptrace.h>
@@ -18,7 +18,7 @@ static int psn_distance(u32 a, u32 b)
 	return (int)((a - b) << 8) >> 8;
 }
 
-static void report(u64 qp, u64 kind, u32 psn)
+static void emit(u64 qp, u64 kind, u32 psn)
 {
 	struct event event = { bpf_ktime_get_ns(), kind, 0, 0, psn };
 	u32 address = 0, qpn = 0;
@@ -42,7 +42,7 @@ int on_send(struct pt_regs *ctx)
 	u8 opcode = bytes[0], syndrome = bytes[12] >> 5;
 
 	if (opcode == 0x11 && syndrome)
-		report(qp, syndrome == 1 ? RNR_NAK : NAK, psn);
+		emit(qp, syndrome == 1 ? RNR_NAK : NAK, psn);
 	if (opcode >= 0x20 || (opcode >= 0x0d && opcode <= 0x12))
 		return 0;
 	u32 before = psn - 1, *last = last_psns.lookup_or_try_init(&qp, &before);
@@ -50,7 +50,7 @@ int on_send(struct pt_regs *ctx)
 	if (!last)
 		return 0;
 	if (psn_distance(psn, *last) <= 0)
-		report(qp, RETRANSMIT, psn);
+		emit(qp, RETRANSMIT, psn);
 	*last = psn;
 	return 0;
 }
@@ -64,6 +64,6 @@ int on_timer(struct pt_regs *ctx)
 	bpf_probe_read_kernel(&next, 4, (void *)(qp + QP_NEXT_PSN));
 	bpf_probe_read_kernel(&awaited, 4, (void *)(qp + QP_AWAITED_PSN));
 	if (psn_distance(next, awaited) > 0)
-		report(qp, TIMEOUT, awaited);
+		emit(qp, TIMEOUT, awaited);
 	return 0;
 }

@@ -7,7 +7,7 @@
  */
 #pragma once
 #include "link/credits.h"
-#include "core/packets.h"
+#include "core/packet_store.h"
 
 enum { SHORTEST_TO_TRIM = 128 };
 
@@ -58,7 +58,7 @@ STEP int buffer_consider_resume(u32 number, u32 priority)
 
 	if (!port->set.xoff)
 		xon = beyond(dynamic_threshold(&NODE(port->set.node)->pools[0], class), xon);
-	return held->bytes <= class->reserve + xon ? pfc_ask(number, priority, false) : 0;
+	return held->bytes <= class->reserve + xon ? pfc_set_pausing(number, priority, false) : 0;
 }
 
 /* A majority vote, over all its pauses, on which queue made this ingress fill up. */
@@ -88,7 +88,7 @@ INLINE int buffer_admit_lossless(u32 number)
 		if (!(port->pausing >> packet->priority & 1)) {
 			blame_deepest_queue(held);
 			if (!port->set.credits)
-				pfc_ask(packet->in_port, packet->priority, true);
+				pfc_set_pausing(packet->in_port, packet->priority, true);
 		}
 		if (held->headroom_bytes + packet->length > port->set.headroom) {
 			port->count.buffer_drops++;
@@ -142,7 +142,7 @@ STEP int buffer_admit_lossy(u32 number)
 	}
 	port->count.buffer_drops++;
 	queue->count.buffer_drops++;
-	LANE(packet->lane)->count.dropped_packets++;
+	SEND_STATE(packet->send_state)->totals.count.dropped_packets++;
 	return false;
 }
 

@@ -1,6 +1,7 @@
-/* RED-style marking, by the length of the queue that a packet leaves, itself included. */
+/* ECN marking, in the style of RED. The chance of a mark depends on the length of the queue that a packet leaves,
+ * itself included. */
 #pragma once
-#include "core/state.h"
+#include "link/port.h"
 
 INLINE void ecn_consider(struct port *port, struct egress *queue, struct packet *packet)
 {

@@ -1,4 +1,5 @@
-/* A port's eight queues, and the choice between them: strict priorities first, then ETS weights. */
+/* A port's eight egress queues, and the choice of which sends next. Strict priorities go first, and the others share
+ * the link by their ETS weights. */
 #pragma once
 #include "switch/buffer.h"
 
@@ -17,7 +18,7 @@ INLINE void queue_settle(struct port *port, u32 priority)
 {
 	struct egress *queue = AT(port->egress, priority);
 
-	if (!queue->packets.head && !queue->lanes.head)
+	if (!queue->packets.head && !queue->senders.head)
 		port->backlog &= ~(1 << (priority & 7));
 }
 

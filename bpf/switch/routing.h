@@ -1,6 +1,17 @@
-/* The choice of the next hop. */
+/* Chooses a packet's next hop. The routes give a group of equally good ports, and ECMP, flowlets, adaptive routing
+ * or spraying picks one. A pinned path or an SRv6 header overrides that. */
 #pragma once
-#include "core/state.h"
+#include "core/packet_store.h"
+
+enum routing { ROUTING_ecmp, ROUTING_flowlet, ROUTING_adaptive, ROUTING_spray, ROUTING_srv6 };
+EXPORT(enum, routing);
+
+struct group {
+	u16 size, ports[MAX_GROUP_PORTS];
+};
+
+struct group groups[MAX_GROUPS];
+u16 routes[MAX_NODES * MAX_NODES]; /* node * MAX_NODES + host gives a group */
 
 struct flowlet {
 	u64 seen_at;
@@ -87,8 +98,8 @@ INLINE u32 route(u32 node, u32 number)
 
 	if (packet->framing & FRAMED_SRV6)
 		pinned = usid_route(node, number);
-	else if (packet->lane && packet->hops < MAX_HOPS)
-		pinned = *AT(LANE(packet->lane)->plan.pinned, packet->hops);
+	else if (packet->send_state && packet->hops < MAX_HOPS)
+		pinned = *AT(SEND_STATE(packet->send_state)->pinned, packet->hops);
 	struct group *group = next_hops(node, packet->to);
 
 	/* RoCE v1 has no IP header to route by. It reaches only the hosts that its switch bridges. */

@@ -40,3 +40,23 @@ STEP int watchdog_check(u32 number, u32 priority)
 		}
 	return 0;
 }
+
+/* The port's timer for pauses that expire, pauses to refresh, and this watchdog. */
+STEP int on_pause_clock(u32 number)
+{
+	struct port *port = PORT(number);
+
+	for (int priority = 0; priority < PRIORITIES; priority++) {
+		if (port->egress[priority].paused_until <= engine.now)
+			pfc_hold(number, priority, 0);
+		watchdog_check(number, priority);
+		/* A dynamic threshold rises as others drain, even if nothing of this port's has left. */
+		buffer_consider_resume(number, priority);
+	}
+	if (port->refresh_at <= engine.now) {
+		port->flow_control_due |= port->set.credits ? port->set.lossless : port->pausing | port->stuck;
+		port->refresh_at = NEVER;
+	}
+	pfc_arm(number);
+	return port_wake(number);
+}

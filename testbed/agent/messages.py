@@ -253,6 +253,8 @@ class EndFlows(Request[FlowsEnded]):
 class State(Message):
     time: int
     tables: dict[str, bytes]
+    samples: bytes
+    """Taken after the tables, so that a send state which is no longer in them has left its totals."""
     rxe_counters: dict[str, dict[str, int]]
     maps: dict[str, dict[str, Any]]
     """The contents of users' eBPF maps, by the number of their fault."""

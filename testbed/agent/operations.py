@@ -116,11 +116,12 @@ class Operations:
     @messages.ReadOut.handler
     def read_out(self, request: messages.ReadOut) -> messages.State:
         engine = self._datapath.engine
-        rows = request.rows | {"lanes": engine.lanes_used + 1, "packets": engine.packets_used + 1}
+        rows = request.rows | {"send_states": engine.send_states_used + 1, "packets": engine.packets_used + 1}
         tables = {table: self._datapath.read(table, count) for table, count in rows.items()}
         return messages.State(
             time=self._supervisor.now(),
             tables=tables | {"engine": self._datapath.read("engine")},
+            samples=self._datapath.rings["samples"].take(),
             rxe_counters={host.name: host.rxe_counters() for host in self._network.hosts},
             maps={str(fault): program.maps() for fault, program in self._user_programs.items()},
             kernel_warnings=self._log.new_warnings(),

@@ -110,6 +110,8 @@ class Supervisor:
         with self._undo:
             for program in programs:
                 program.finish()
+        self._network.wake()  # the data path takes in their last packets while it still has their plans
+        self._datapath.forget_plans()
         outputs = [
             ProgramOutput(each.flows[0].number, role, text)
             for each in programs
@@ -141,5 +143,5 @@ class Supervisor:
     def _plan(self, connection: Connection, stream: int) -> None:
         flow = connection.flow
         source, target = (self._network[host].number for host in (flow.source, flow.target))
-        self._datapath.plan_lanes(flow.number, source, target, connection.source_qpn, flow.ports_out[stream])
-        self._datapath.plan_lanes(flow.number, target, source, connection.target_qpn, flow.ports_back[stream])
+        self._datapath.plan(flow.number, source, target, connection.source_qpn, flow.ports_out[stream])
+        self._datapath.plan(flow.number, target, source, connection.target_qpn, flow.ports_back[stream])

@@ -137,7 +137,8 @@ class Session:
         rows = {name: len(getattr(self._tables, name)) for name in ("nodes", "ports", "faults", "routes", "groups")}
         state = self.link.call(messages.ReadOut(rows))
         state.kernel_warnings = self._kernel_warnings = self._kernel_warnings + state.kernel_warnings
-        return Readout(self.scenario, self._layout, state)
+        just_freed = self._recorder.take_samples(state.samples)
+        return Readout(self.scenario, self._layout, state, self._recorder.freed, just_freed)
 
     def measure(self, plays: list[Play] | None = None) -> dict[str, Any]:
         """The body of result.json, with the flows and commands of those plays, or with all."""

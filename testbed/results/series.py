@@ -37,11 +37,12 @@ class Series:
             writer.writerow(columns)
         self._time = 0
         self._totals: dict[str | int, Numbers] = {}
-        self._pacing: dict[str, dict[int, tuple[float, float]]] = {}
-        self._port_news: dict[str, tuple[Numbers, Numbers]] = {}
-        self._flow_news: dict[str, Numbers] = {}
+        self._limits: dict[str, dict[bytes, tuple[float, float]]] = {}
+        self._ended: set[tuple[str, bytes]] = set()
+        self._port_changes: dict[str, tuple[Numbers, Numbers]] = {}
+        self._flow_changes: dict[str, Numbers] = {}
         self._ports_to_close: dict[str, tuple[Numbers, Numbers]] = {}
-        self._flows_to_close: dict[str, Numbers] = {}
+        self._flows_to_close: dict[str, tuple[Numbers, tuple[float, float]]] = {}
 
     def close(self) -> None:
         self._files.close()
@@ -49,13 +50,19 @@ class Series:
     def add_port(self, port: str, levels: Numbers, totals: Numbers) -> None:
         """In the order of PORT_LEVELS and PORT_TOTALS."""
         grew = self._growth(port, totals)
-        if port in self._port_news:  # after an interval of no length
-            grew = tuple(map(add, grew, self._port_news[port][1]))
-        self._port_news[port] = levels, grew
+        if port in self._port_changes:  # after an interval of no length
+            grew = tuple(map(add, grew, self._port_changes[port][1]))
+        self._port_changes[port] = levels, grew
 
-    def add_lane(self, flow: str, lane: int, rate_gbps: float, alpha: float, sent: int, arrived: int) -> None:
-        self._pacing.setdefault(flow, {})[lane] = rate_gbps, alpha
-        self._flow_news[flow] = tuple(map(add, self._flow_news.get(flow, _STILL), self._growth(lane, (sent, arrived))))
+    def add_sender(self, flow: str, key: bytes, serial: int, limit: tuple[float, float], totals: Numbers) -> None:
+        """A send state's rate limit and alpha, and its bytes sent and arrived. A reset gives a key a new serial."""
+        self._limits.setdefault(flow, {})[key] = limit
+        self._ended.discard((flow, key))
+        self._flow_changes[flow] = tuple(map(add, self._flow_changes.get(flow, _STILL), self._growth(serial, totals)))
+
+    def end_sender(self, flow: str, key: bytes, serial: int) -> None:
+        if self._totals.pop(serial, None):
+            self._ended.add((flow, key))
 
     def add_psn(self, time: int, flow: str, qpn: int, psn: int) -> None:
         self._psns.writerow((time / US, flow, qpn, psn))
@@ -66,15 +73,28 @@ class Series:
         self._time, time_us, span_us, to_gbps = time, time / US, span / US, 8000 / span
         self._ports.writerows(
             (time_us, port, queue, round(sent * to_gbps, 3), round(paused / span, 4), *counts, *marks, span_us)
-            for port, ((queue, *marks), (sent, paused, *counts)) in (self._ports_to_close | self._port_news).items()
+            for port, ((queue, *marks), (sent, paused, *counts)) in (self._ports_to_close | self._port_changes).items()
         )
-        for flow, (sent, arrived) in (self._flows_to_close | self._flow_news).items():
-            limits, alphas = zip(*self._pacing[flow].values(), strict=True)
-            rates = (round(sent * to_gbps, 3), round(arrived * to_gbps, 3), round(sum(limits), 3))
-            self._flows.writerow((time_us, flow, *rates, round(sum(alphas) / len(alphas), 5), span_us))
-        self._ports_to_close = {port: (levels, _STILL) for port, (levels, grew) in self._port_news.items() if any(grew)}
-        self._flows_to_close = {flow: (0, 0) for flow, grew in self._flow_news.items() if any(grew)}
-        self._port_news, self._flow_news = {}, {}
+        flows = {flow: (grew, self._joint_limit(flow)) for flow, grew in self._flow_changes.items()}
+        self._flows.writerows(
+            (time_us, flow, round(sent * to_gbps, 3), round(arrived * to_gbps, 3), *limit, span_us)
+            for flow, ((sent, arrived), limit) in (self._flows_to_close | flows).items()
+        )
+        self._ports_to_close = {
+            port: (levels, _STILL) for port, (levels, grew) in self._port_changes.items() if any(grew)
+        }
+        self._flows_to_close = {flow: ((0, 0), limit) for flow, (grew, limit) in flows.items() if any(grew)}
+        self._port_changes, self._flow_changes = {}, {}
+        while self._ended:
+            flow, key = self._ended.pop()
+            self._limits.setdefault(flow, {}).pop(key, None)
+            if not self._limits[flow]:
+                del self._limits[flow]
+
+    def _joint_limit(self, flow: str) -> tuple[float, float]:
+        """The sum of its queue pairs' rate limits, and the mean of their alphas."""
+        rates, alphas = zip(*self._limits[flow].values(), strict=True)
+        return round(sum(rates), 3), round(sum(alphas) / len(alphas), 5)
 
     def _growth(self, key: str | int, totals: Numbers) -> Numbers:
         before, self._totals[key] = self._totals.get(key, _STILL), totals

@@ -107,7 +107,7 @@ NIC = (
     Counter("rp_cnp_handled", "packets", "CNPs received and acted on."),
     Counter("rp_cnp_ignored", "packets", "CNPs received and not acted on."),
     Counter("local_ack_timeout_err", "times", "Retransmission timeouts."),
-    Counter("stale_discards", "packets", "Discarded unsent, because rxe had gone back to resend them."),
+    Counter("stale_discards", "packets", "Discarded by the NIC: rxe had gone back, or their queue pair had ended."),
     Counter("host_limited_packets", "packets", "Had to wait in the NIC, because the host took them too slowly."),
     Counter("no_route_drops", "packets", "From the host, with no route to their destination.", Source.DERIVED),
     Counter("out_of_sequence", "packets", "mlx5's name for `out_of_seq_request`.", Source.DERIVED),

@@ -68,7 +68,7 @@ class FlowResult(Sender):
 
 @dataclass(kw_only=True)
 class QueuePairResult(Sender):
-    qpn: int
+    qpn: int | None
 
 
 @dataclass(kw_only=True)

@@ -96,8 +96,7 @@ int obey(struct __sk_buff *skb)
 SEC("tc")
 int react(struct __sk_buff *skb)
 {
-	lanes[1].key.from = 1;
-	congestion_event(CONGESTION_dcqcn, &lanes[1].congestion, &nodes[1].nic.congestion, skb->cb[0],
+	congestion_event(CONGESTION_dcqcn, &send_states[1].congestion, &nodes[1].nic.congestion, skb->cb[0],
 			 (u64)skb->cb[1] * skb->cb[2]);
-	return lanes[1].congestion.rate;
+	return send_states[1].congestion.rate;
 }

@@ -150,7 +150,7 @@ def expected_rates(given, cnp_times, end_us):
 )
 def test_dcqcn_rate_curve(kernel, preset, given):
     kernel.set("nodes[1].nic.congestion.dcqcn", **dcqcn_settings(Dcqcn.model_validate(preset)))
-    kernel.set("lanes[1].congestion.dcqcn", limited=0, timer_steps=0, cut_flag=0, alpha_flag=0)
+    kernel.set("send_states[1].congestion.dcqcn", limited=0, timer_steps=0, cut_flag=0, alpha_flag=0)
     cnp_times, end_us = {10, 13, 71, 402, 403, 1777, 1790, 3001}, 9000
     moments = sorted(cnp_times | set(range(0, end_us, 37)))
     frame = bytes(roce(4))

@@ -24,6 +24,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "bpf_map__initial_value": (c_void_p, c_void_p, c_void_p),
     "bpf_map__attach_struct_ops": (c_void_p, c_void_p),
     "bpf_map_update_elem": (c_int, c_int, c_char_p, c_char_p, ctypes.c_uint64),
+    "bpf_map_delete_elem": (c_int, c_int, c_char_p),
+    "bpf_program__attach": (c_void_p, c_void_p),
     "bpf_program__fd": (c_int, c_void_p),
     "bpf_link_create": (c_int, c_int, c_int, c_int, c_char_p),
     "btf__raw_data": (c_void_p, c_void_p, c_void_p),
@@ -101,8 +103,14 @@ class Object:
         return int(call(f"bpf_map__{which}", self._map(name)))
 
     def program_fd(self, name: str) -> int:
-        program = call("bpf_object__find_program_by_name", self._object, name.encode())
-        return int(call("bpf_program__fd", program))
+        return int(call("bpf_program__fd", self._program(name)))
+
+    def attach_to_function(self, name: str) -> None:
+        """Attach a program to the kernel function that its section names, until this process ends."""
+        call("bpf_program__attach", self._program(name))
+
+    def _program(self, name: str) -> int:
+        return int(call("bpf_object__find_program_by_name", self._object, name.encode()))
 
     def _map(self, name: str) -> int:
         return int(call("bpf_object__find_map_by_name", self._object, name.encode()))

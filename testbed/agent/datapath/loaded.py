@@ -21,6 +21,8 @@ class Datapath:
         self.timebase, self.qdisc_name = timebase, qdisc_name
         self._object = libbpf.Object(programs / "fabric.bpf.o")
         self._object.load_qdisc("fabric", qdisc_name)
+        for program in ("after_modify", "after_destroy"):
+            self._object.attach_to_function(program)
         self.btf = self._object.btf()
         self.layout = Layout(self.btf)
         self._variables = self.layout.variables()
@@ -34,7 +36,8 @@ class Datapath:
         self.rings_filling = select.epoll()
         for ring in self.rings.values():
             self.rings_filling.register(ring.fd, select.EPOLLIN | select.EPOLLET)
-        self._lane_key, self._lane_plan = self.layout.struct("lane_key"), self.layout.struct("lane_plan")
+        self._key, self._plan = self.layout.struct("send_key"), self.layout.struct("send_plan")
+        self._plans_fd, self._planned = described("send_plans", "fd"), set[bytes]()
         crc.fill_tables(self._tables)
 
     def start_clock(self, settings: StartClock) -> None:
@@ -55,10 +58,12 @@ class Datapath:
     def attach(self, program: str, ifindex: int) -> int:
         return libbpf.attach_ingress(self._object.program_fd(program), ifindex)
 
-    def plan_lanes(self, flow: int, sender: int, receiver: int, qpn: int, pinned: list[int]) -> None:
-        """Say whose the packets from the sender's `qpn` are, and which ports they must take."""
-        plan = self._lane_plan(flow, tuple(pinned))
-        fd = self._object.map_property("lane_plans", "fd")
-        for responses in (False, True):
-            key = self._lane_key(sender, receiver, qpn, responses)
-            libbpf.call("bpf_map_update_elem", fd, bytes(key), bytes(plan), 0)
+    def plan(self, flow: int, sender: int, receiver: int, qpn: int, pinned: list[int]) -> None:
+        """Say which flow the packets from the sender's `qpn` belong to, and which ports they must take."""
+        key = bytes(self._key(sender, receiver, qpn))
+        libbpf.call("bpf_map_update_elem", self._plans_fd, key, bytes(self._plan(flow, tuple(pinned))), 0)
+        self._planned.add(key)
+
+    def forget_plans(self) -> None:
+        while self._planned:
+            libbpf.call("bpf_map_delete_elem", self._plans_fd, self._planned.pop())

@@ -1,6 +1,6 @@
 """How the kernel that holds the fabric keeps time. Each engine starts the agent with its own `Timebase`.
 
-Fabric times are picoseconds since the epoch. This module, and its twin in bpf/core/state.h, convert them to and from
+Fabric times are picoseconds since the epoch. This module, and its twin in bpf/core/engine.h, convert them to and from
 the kernel's nanoseconds.
 """
 

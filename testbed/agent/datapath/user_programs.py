@@ -14,15 +14,15 @@ _PROLOGUE = """struct __sk_buff;
 static inline __attribute__((always_inline)) int fault(struct __sk_buff *skb);
 #line 1
 """
-# The verdict goes into the frame's note (bpf/core/note.h) and takes effect at the frame's arrival time. A frame
-# that simply vanished here would be missed by the qdisc, and by the count of drops.
+# The verdict goes into the frame's metadata (bpf/core/metadata.h) and takes effect at the frame's arrival time.
+# A frame that simply vanished here would be missed by the qdisc, and by the count of drops.
 _WRAPPER = """
 #line 1 "<the kit's call of int fault(struct __sk_buff *skb)>"
 int testbed_entry(struct __sk_buff *skb) {
-    u32 note[5] = {skb->cb[0], skb->cb[1], skb->cb[2], skb->cb[3], skb->cb[4]};
+    u32 metadata[5] = {skb->cb[0], skb->cb[1], skb->cb[2], skb->cb[3], skb->cb[4]};
     u64 before[7] = {}, after[7] = {};
     int is_ip = skb->protocol == __constant_htons(0x0800) || skb->protocol == __constant_htons(0x86dd);
-    if (!(note[2] >> 24 & TESTBED_HIT) || !is_ip)
+    if (!(metadata[2] >> 24 & TESTBED_HIT) || !is_ip)
         return -1;
     bpf_skb_load_bytes(skb, 0, before, sizeof(before));
     int verdict = fault(skb);
@@ -31,10 +31,11 @@ int testbed_entry(struct __sk_buff *skb) {
     #pragma unroll
     for (int i = 0; i < 7; i++)
         changed |= before[i] ^ after[i];
-    note[2] = (note[2] & ~(TESTBED_HIT << 24)) | (verdict == 2 ? TESTBED_DROP : changed ? TESTBED_HIT : 0) << 24;
+    metadata[2] = (metadata[2] & ~(TESTBED_HIT << 24)) |
+        (verdict == 2 ? TESTBED_DROP : changed ? TESTBED_HIT : 0) << 24;
     #pragma unroll
     for (int i = 0; i < 5; i++)
-        ((volatile u32 *)skb->cb)[i] = note[i];
+        ((volatile u32 *)skb->cb)[i] = metadata[i];
     return -1;
 }
 """

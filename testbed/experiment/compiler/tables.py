@@ -1,4 +1,4 @@
-"""A resolved scenario, as the tables that the data path reads (bpf/core/state.h)."""
+"""A resolved scenario, as the tables that the data path reads (the data path)."""
 
 import ctypes
 import hashlib

@@ -6,6 +6,7 @@ from typing import Any
 
 from testbed.agent.messages import State
 from testbed.experiment.compiler import faults as fault_tables
+from testbed.experiment.measuring.tallies import Freed, Tally
 from testbed.results import routes
 from testbed.scenario.counters import names
 from testbed.scenario.faults import Fault
@@ -18,7 +19,7 @@ Section = dict[str, Any]
 
 
 class Readout:
-    def __init__(self, scenario: Resolved, layout: Layout, state: State) -> None:
+    def __init__(self, scenario: Resolved, layout: Layout, state: State, freed: Freed, just_freed: set[int]) -> None:
         self.scenario, self.graph, self._layout, self._state = scenario, scenario.graph, layout, state
         self.nodes, self.ports = self.table("nodes", "node"), self.table("ports", "port")
         self.engine = self.table("engine", "engine")[0]
@@ -31,6 +32,10 @@ class Readout:
         # What a sender keeps is a copy. What a receiver holds has arrived.
         self.held = [packet for packet in in_fabric if not packet.keeping]
         self.awaiting_order = [packet for packet in in_fabric if packet.keeping == layout.constants["HELD"]]
+        self.send_states = [each.totals for each in self.table("send_states", "send_state") if each.totals.serial]
+        # On the native engine, a state may have been freed while the tables were read.
+        unfreed = [Tally.of(totals) for totals in self.send_states if totals.serial not in just_freed]
+        self.tallies = sorted([*freed.tallies.values(), *unfreed], key=lambda tally: tally.serial)
         self.port_names = {port.number: port.name for port in self.graph.ports.values()}
         self.port_names |= {self.graph.bus_number(host): host for host in self.graph.hosts}
 

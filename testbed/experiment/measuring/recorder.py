@@ -12,6 +12,7 @@ from typing import Any
 from testbed.agent.messages import Progress
 from testbed.experiment.compiler.tables import DCQCN_ONE
 from testbed.experiment.measuring.senders import MANAGEMENT_QPN, pair_name
+from testbed.experiment.measuring.tallies import Freed, Tally
 from testbed.results.pcapng import Capture
 from testbed.results.series import PORT_LEVELS, PORT_TOTALS, Series
 from testbed.scenario.resolved import Resolved
@@ -42,10 +43,13 @@ class Recorder:
     ) -> None:
         self._scenario, self._on_trace = scenario, on_trace
         self.flows: dict[int, Flow] = {}
-        kinds = {"port_sample": self._take_port, "lane_sample": self._take_lane, "psn_sample": self._take_psn}
+        self.freed, self._just_freed = Freed(), set[int]()
+        kinds = {"port_sample": self._take_port, "sender_sample": self._take_sender, "psn_sample": self._take_psn}
+        kinds["send_totals"] = self._take_totals
         self._by_size = {
             ctypes.sizeof(layout.struct(name)): (layout.struct(name), take) for name, take in kinds.items()
         }
+        assert len(self._by_size) == len(kinds), "records are told apart by their sizes"
         self._captured = layout.struct("capture")
         self._port_names = {port.number: name for name, port in scenario.graph.ports.items()}
         self._arrived: dict[int, dict[int, int]] = defaultdict(dict)
@@ -58,8 +62,7 @@ class Recorder:
         self._files.close()
 
     def take(self, news: Progress) -> None:
-        for record in ring_buffers.records(news.rings["samples"]):
-            self._take_sample(record)
+        self.take_samples(news.rings["samples"])
         for record in ring_buffers.records(news.rings["captures"]):
             header = self._captured.from_buffer_copy(record.ljust(ctypes.sizeof(self._captured)))
             # What was sent before the flows started, such as LLDP, shows at time 0.
@@ -76,29 +79,40 @@ class Recorder:
         arrived = sum(sum(self._arrived[number].values()) for number in flows)
         return min(1, arrived / max(1, sum(self.flows[number].bytes for number in flows if self.flows[number].is_rdma)))
 
-    def _take_sample(self, record: bytes) -> None:
-        if len(record) in self._by_size:
-            kind, take = self._by_size[len(record)]
-            take(kind.from_buffer_copy(record))
-        else:
-            self._series.end_interval(int.from_bytes(record, "little"))
+    def take_samples(self, taken: bytes) -> set[int]:
+        """Returns the serials of the send states whose last totals were among them."""
+        self._just_freed = set()
+        for record in ring_buffers.records(taken):
+            if len(record) in self._by_size:
+                kind, take = self._by_size[len(record)]
+                take(kind.from_buffer_copy(record))
+            else:
+                self._series.end_interval(int.from_bytes(record, "little"))
+        return self._just_freed
 
     def _take_port(self, sample: Any) -> None:
         self._series.add_port(self._port_names[sample.port], _LEVELS(sample), _TOTALS(sample))
 
-    def _take_lane(self, sample: Any) -> None:
+    def _take_sender(self, sample: Any) -> None:
         if name := self._sender(sample):
-            self._arrived[sample.flow][sample.lane] = sample.arrived_bytes
-            pacing = (sample.rate / 1e6, sample.alpha / DCQCN_ONE)
-            self._series.add_lane(name, sample.lane, *pacing, sample.sent_bytes, sample.arrived_bytes)
+            if sample.flow:
+                self._arrived[sample.flow][sample.serial] = sample.arrived_bytes
+            limit, totals = (sample.rate / 1e6, sample.alpha / DCQCN_ONE), (sample.sent_bytes, sample.arrived_bytes)
+            self._series.add_sender(name, bytes(sample.key), sample.serial, limit, totals)
 
     def _take_psn(self, sample: Any) -> None:
         if name := self._sender(sample):
-            self._series.add_psn(sample.time, name, sample.qpn, sample.psn)
+            self._series.add_psn(sample.time, name, sample.key.qpn, sample.psn)
+
+    def _take_totals(self, sample: Any) -> None:
+        self.freed.add(Tally.of(sample))
+        self._just_freed.add(sample.serial)
+        if name := self._sender(sample):
+            self._series.end_sender(name, bytes(sample.key), sample.serial)
 
     def _sender(self, sample: Any) -> str | None:
-        """The flow, or the command's queue pair. None for a flow's READ requests, and for rdma_cm's own talk."""
-        host = self._scenario.graph.hosts[sample.host - 1]
+        """The flow, or the command's queue pair. None for a flow's READ requests, and for rdma_cm's own messages."""
+        host = self._scenario.graph.hosts[sample.key.host - 1]
         if not sample.flow:
-            return None if sample.qpn == MANAGEMENT_QPN else pair_name(host, sample.qpn)
+            return None if sample.key.qpn == MANAGEMENT_QPN else pair_name(host, sample.key.qpn)
         return self.flows[sample.flow].name if self.flows[sample.flow].source == host else None

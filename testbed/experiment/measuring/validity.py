@@ -10,6 +10,12 @@ from testbed.scenario.values.units import TIME
 
 # As shares of the shortest round trip. One long delay may also be this share of the whole run.
 _MEAN_LATENESS, _WORST_LATENESS, _WORST_SHARE_OF_RUN = 0.03, 0.5, 0.02
+_OVERFLOWS = {
+    "overflows": "packets",
+    "state_overflows": "packets or resets of queue pairs, since it had too many queue pairs at once",
+    "samples_lost": "samples",
+    "captures_lost": "captured frames",
+}
 
 
 def timing(readout: Readout) -> dict[str, dict[str, float]]:
@@ -29,7 +35,7 @@ def objections(readout: Readout, had_commands: bool) -> list[str]:
     reasons += _lost_by_hosts(readout) if readout.engine.stopped and not had_commands else []
     reasons += _late(readout)
     reasons += [f"the kernel warned: {line}" for line in readout.kernel_warnings[:3]]
-    for counter, what in (("overflows", "packets"), ("samples_lost", "samples"), ("captures_lost", "captured frames")):
+    for counter, what in _OVERFLOWS.items():
         if count := getattr(readout.engine, counter):
             reasons.append(f"the data path had no room for {count} {what}")
     return reasons

@@ -1,17 +1,16 @@
-/* The store of held frames, and queues of their numbers. */
+/* The store of packets and of their frames, and first-in first-out queues of their numbers. Each packet holds a
+ * reference to its send state, which therefore outlives it. */
 #pragma once
-#include "core/state.h"
+#include "core/timers.h"
+
+struct packet packets[MAX_PACKETS];
+#define PACKET(n) AT(packets, n)
 
 struct frame_slot {
 	struct sk_buff __kptr *skb;
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, MAX_PACKETS + 1);
-	__type(key, u32);
-	__type(value, struct frame_slot);
-} frames SEC(".maps");
+MAP(frames, ARRAY, MAX_PACKETS + 1, __type(key, u32); __type(value, struct frame_slot));
 
 /* A qdisc cannot make frames, so it keeps one to send out whenever it needs a pause frame or a CNP. */
 #define TOKEN MAX_PACKETS
@@ -49,6 +48,19 @@ STEP u32 packet_new(void)
 	return number;
 }
 
+INLINE void packet_refer(struct packet *packet, u32 send_state)
+{
+	packet->send_state = send_state;
+	SEND_STATE(send_state)->references++;
+}
+
+/* An event does the freeing, because a frame that is crossing a veth takes its reference again before the next one. */
+INLINE void sender_unrefer(u32 number)
+{
+	if (number && !--SEND_STATE(number)->references)
+		timer_set(EVENTS, queue_pair_timer(number, ON_RELEASE), engine.now);
+}
+
 INLINE void packet_forget(u32 number)
 {
 	struct packet *packet = PACKET(number);
@@ -56,6 +68,7 @@ INLINE void packet_forget(u32 number)
 	packet->flags = packet->keeping = 0;
 	packet->next = engine.free_packets;
 	engine.free_packets = number;
+	sender_unrefer(packet->send_state);
 }
 
 INLINE int packet_drop(u32 number)
@@ -65,8 +78,7 @@ INLINE int packet_drop(u32 number)
 	return 0;
 }
 
-/* Any kind of NAK. */
-INLINE bool is_refusal(struct packet *packet)
+INLINE bool is_nak(struct packet *packet)
 {
 	return packet->opcode == ACKNOWLEDGE && packet->syndrome >> 5;
 }

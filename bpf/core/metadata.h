@@ -1,16 +1,17 @@
-/* The note that travels beside a frame, mostly in skb->cb, between the qdisc and the tc programs. */
+/* Packet metadata: what travels beside a frame between the qdisc and the tc programs, mostly in skb->cb. It says
+ * what kind of frame this is, when it arrives, and which edits it still needs. */
 #pragma once
 #include "core/kernel.h"
 
-enum note_kind {
-	NOTE_FOREIGN, /* put on a link by somebody else */
-	NOTE_FROM_HOST,
-	NOTE_CROSSING,
-	NOTE_TO_HOST,
-	NOTE_TOKEN,
-	NOTE_KEPT, /* a copy of a frame that its NIC may have to resend */
-	NOTE_MAKE_FLOW_CONTROL,
-	NOTE_MAKE_CONTROL,
+enum frame_kind {
+	KIND_FOREIGN, /* put on a link by somebody else */
+	KIND_FROM_HOST,
+	KIND_CROSSING,
+	KIND_TO_HOST,
+	KIND_TOKEN,
+	KIND_KEPT, /* a copy of a frame that its NIC may have to resend */
+	KIND_MAKE_FLOW_CONTROL,
+	KIND_MAKE_CONTROL,
 };
 
 /* A qdisc cannot write to frames, so it lists the edits and `transmit` makes them. */
@@ -21,9 +22,10 @@ enum edit {
 	EDIT_CORRUPT = 8,
 	CORRUPTED = 16,   /* stays with the packet after that edit is made, since its ICRC is now wrong */
 	EDIT_DISOWN = 32, /* its socket is still charged for it */
-	USER_HIT = 64,    /* asks the link's user program to run, which leaves it set if it changed the frame */
+	USER_HIT = 64,    /* makes the link's user program run, which leaves it set if it changed the frame */
 	USER_DROP = 128,
 };
+EXPORT(enum, edit);
 
 /* The rarer and larger edits, of reframing.h. */
 enum rework {
@@ -40,7 +42,7 @@ enum rework {
 	REWORK_DUPLICATE = 1024,
 };
 
-union note {
+union metadata {
 	u32 words[5];
 	struct {
 		u32 arrival_low, arrival_high;
@@ -50,21 +52,21 @@ union note {
 			u32 own_qpn; /* from a host */
 			u32 kept_packet;
 			struct {
-				u16 lane;
+				u16 send_state;
 				u8 hops, ttl_spent;
 			} frame;
-			u16 last_sender; /* to a host: the port at the other end of its link */
+			u16 far_port; /* to a host: the port at the other end of its link */
 		};
 	};
 };
 
-#define COPY_NOTE(to, from)                                    \
+#define COPY_METADATA(to, from)                                    \
 	do {                                                   \
 		_Pragma("unroll") for (int i = 0; i < 5; i++)  \
 			((volatile u32 *)(to))[i] = ((volatile u32 *)(from))[i]; \
 	} while (0)
 
-INLINE u64 arrival_of(const union note *note)
+INLINE u64 arrival_of(const union metadata *metadata)
 {
-	return (u64)note->arrival_high << 32 | note->arrival_low;
+	return (u64)metadata->arrival_high << 32 | metadata->arrival_low;
 }

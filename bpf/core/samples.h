@@ -1,66 +1,34 @@
-/* What the data path streams to the agent: samples for time series, and captured frames. */
+/* Samples of ports and queue pairs, from which the orchestrator writes the time series. A timer takes a round of
+ * them at each interval, for as long as packets move. */
 #pragma once
-#include "switch/buffer.h"
-#include "nic/lanes.h"
+#include "core/rings.h"
+#include "nic/sending.h"
 
-enum { SAMPLES_PER_INTERVAL = 1000, QUIET_SAMPLES = 8, MAX_CAPTURE = 4400 };
+enum { SAMPLES_PER_INTERVAL = 1000, QUIET_SAMPLES = 8 };
 
-/* Samples are told apart by their sizes. Each round has those that changed, and ends with its time. */
+/* Records are told apart by their sizes. Each round has those that changed, and ends with its time. */
 struct port_sample {
 	u64 port, queue_bytes, peak_queue_bytes, held_bytes, xoff_bytes, drop_threshold_bytes;
 	u64 tx_bytes, paused_time, pause_tx, buffer_drops, ecn_marked, other_drops;
 };
 
-struct lane_sample {
-	u64 lane, flow, host, qpn, sent_bytes, arrived_bytes, rate, alpha;
+struct sender_sample {
+	struct send_key key;
+	u32 serial;
+	u64 flow, sent_bytes, arrived_bytes, rate, alpha;
 };
 
 struct psn_sample {
-	u64 flow, host, qpn, time, psn;
+	struct send_key key;
+	u64 flow, time, psn;
 };
 
-_Static_assert(sizeof(struct port_sample) > sizeof(struct lane_sample) &&
-		       sizeof(struct lane_sample) > sizeof(struct psn_sample),
-	       "samples need different sizes");
-
-struct capture {
-	u64 time;
-	u32 port, length;
-	u8 bytes[MAX_CAPTURE];
-};
-
-struct {
-	struct port_sample port_sample;
-	struct lane_sample lane_sample;
-	struct psn_sample psn_sample;
-} exported_records;
-
-#define RING(name, size)                            \
-	struct {                                    \
-		__uint(type, BPF_MAP_TYPE_RINGBUF); \
-		__uint(max_entries, size);          \
-	} name SEC(".maps")
-
-RING(samples, 4 << 20);
-RING(captures, 16 << 20);
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, u32);
-	__type(value, struct capture);
-} capture_scratch SEC(".maps");
-
-/* Waking the agent costs, so it is woken only when a ring fills up. Returns whether the record was lost. */
-INLINE bool record(void *ring, void *data, u64 size)
-{
-	bool filling = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > 1 << 20;
-
-	return bpf_ringbuf_output(ring, data, size, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
-}
+EXPORT(struct, port_sample);
+EXPORT(struct, sender_sample);
+EXPORT(struct, psn_sample);
 
 /* Says whether the fields after the first differ from the last ones seen. */
-INLINE bool sample_is_news(u64 *last, const u64 *fields, int count)
+INLINE bool sample_has_changed(u64 *last, const u64 *fields, int count)
 {
 	u64 digest = 0;
 
@@ -108,7 +76,7 @@ STEP int sample_port(u32 number)
 
 	if (sample.peak_queue_bytes | sample.held_bytes)
 		restart_watermarks(port);
-	if (port->set.is_bus || !sample_is_news(&port->last_sample, &sample.port, sizeof(sample) / 8))
+	if (port->set.is_bus || !sample_has_changed(&port->last_sample, &sample.port, sizeof(sample) / 8))
 		return 0;
 	engine.quiet_samples = 0;
 	engine.samples_lost += record(&samples, &sample, sizeof(sample));
@@ -117,18 +85,17 @@ STEP int sample_port(u32 number)
 
 STEP int sample_last_psn(u32 number)
 {
-	struct lane *lane = LANE(number);
+	struct send_state *sender = SEND_STATE(number);
 	struct psn_sample sample = {
-		.flow = lane->plan.flow,
-		.host = lane->key.from,
-		.qpn = lane->key.qpn,
-		.time = beyond(lane->last_psn_at, engine.origin),
-		.psn = (lane->last_psn - lane->first_psn) & PSN_MASK,
+		.flow = sender->totals.flow,
+		.key = sender->key,
+		.time = beyond(sender->last_psn_at, engine.origin),
+		.psn = (sender->last_psn - sender->first_psn) & PSN_MASK,
 	};
 
-	if (lane->last_psn_at && !lane->last_psn_recorded)
+	if (sender->last_psn_at && !sender->last_psn_recorded)
 		engine.samples_lost += record(&samples, &sample, sizeof(sample));
-	lane->last_psn_recorded = true;
+	sender->last_psn_recorded = true;
 	return 0;
 }
 
@@ -136,39 +103,38 @@ STEP int sample_last_psn(u32 number)
 STEP int follow_psn(u32 sent)
 {
 	struct packet *packet = PACKET(sent);
-	struct lane *lane = LANE(packet->lane);
+	struct send_state *sender = SEND_STATE(packet->send_state);
 
 	if (!is_reliable(packet->opcode) || is_acknowledgement(packet->opcode) || packet->opcode == READ_REQUEST)
 		return 0;
-	bool in_step = packet->psn == ((lane->last_psn + 1) & PSN_MASK) &&
-		       engine.now - lane->last_psn_at <= engine.sample_interval;
+	bool in_step = packet->psn == ((sender->last_psn + 1) & PSN_MASK) &&
+		       engine.now - sender->last_psn_at <= engine.sample_interval;
 
 	if (!in_step)
-		sample_last_psn(packet->lane);
-	lane->last_psn = packet->psn;
-	lane->last_psn_at = engine.now;
-	lane->last_psn_recorded = false;
-	return in_step ? 0 : sample_last_psn(packet->lane);
+		sample_last_psn(packet->send_state);
+	sender->last_psn = packet->psn;
+	sender->last_psn_at = engine.now;
+	sender->last_psn_recorded = false;
+	return in_step ? 0 : sample_last_psn(packet->send_state);
 }
 
-STEP int sample_lane(u32 number)
+STEP int sample_sender(u32 number)
 {
-	struct lane *lane = LANE(number);
-	u64 moved = lane->count.sent_bytes + lane->count.arrived_bytes;
+	struct send_state *sender = SEND_STATE(number);
+	u64 moved = sender->totals.count.sent_bytes + sender->totals.count.arrived_bytes;
 
-	if (moved == lane->last_sample)
+	if (moved == sender->last_sample)
 		return 0;
-	lane->last_sample = moved;
-	lane_congestion(number, CONGESTION_ADVANCE, engine.now);
-	struct lane_sample sample = {
-		.lane = number,
-		.flow = lane->plan.flow,
-		.host = lane->key.from,
-		.qpn = lane->key.qpn,
-		.sent_bytes = lane->count.sent_bytes,
-		.arrived_bytes = lane->count.arrived_bytes,
-		.rate = lane->congestion.rate,
-		.alpha = lane->congestion.alpha,
+	sender->last_sample = moved;
+	sender_congestion(number, CONGESTION_ADVANCE, engine.now);
+	struct sender_sample sample = {
+		.serial = sender->totals.serial,
+		.flow = sender->totals.flow,
+		.key = sender->key,
+		.sent_bytes = sender->totals.count.sent_bytes,
+		.arrived_bytes = sender->totals.count.arrived_bytes,
+		.rate = sender->congestion.rate,
+		.alpha = sender->congestion.alpha,
 	};
 
 	engine.samples_lost += record(&samples, &sample, sizeof(sample));
@@ -200,8 +166,8 @@ STEP int sample_all(void)
 	engine.quiet_samples++;
 	bpf_for(number, 1, engine.port_count + 1)
 		sample_port(number);
-	bpf_for(number, 1, engine.lanes_used + 1)
-		sample_lane(number);
+	bpf_for(number, 1, engine.send_states_used + 1)
+		sample_sender(number);
 	sample_end_round(engine.now);
 	if (engine.quiet_samples >= QUIET_SAMPLES)
 		return timer_set(EVENTS, SAMPLE_TIMER, NEVER);
@@ -211,18 +177,3 @@ STEP int sample_all(void)
 	return timer_set(EVENTS, SAMPLE_TIMER, engine.now + engine.sample_interval);
 }
 
-INLINE void capture_frame(struct __sk_buff *skb, u32 port, u64 time)
-{
-	u32 zero = 0;
-	struct capture *capture = bpf_map_lookup_elem(&capture_scratch, &zero);
-	u64 length = skb->len;
-
-	barrier_var(length);
-	if (!capture || length < 1 || length > MAX_CAPTURE || bpf_skb_load_bytes(skb, 0, capture->bytes, length))
-		return;
-	capture->time = time;
-	capture->port = port;
-	capture->length = length;
-	if (record(&captures, capture, sizeof(*capture) - MAX_CAPTURE + length))
-		__sync_fetch_and_add(&engine.captures_lost, 1);
-}

@@ -1,0 +1,39 @@
+/* Changes at set times: a route moves, or a NIC's fault begins or ends. The orchestrator lists them in order. */
+#pragma once
+#include "link/faults.h"
+#include "switch/routing.h"
+
+enum change_kind { CHANGE_ROUTE = 1, CHANGE_FAULT_ON, CHANGE_FAULT_OFF };
+EXPORT(enum, change_kind);
+
+struct change {
+	u64 at; /* since the origin */
+	u16 kind, node, host, value;
+};
+
+struct change changes[MAX_CHANGES];
+
+INLINE int arm_next_change(void)
+{
+	bool more = engine.next_change < engine.change_count;
+	u64 at = engine.origin + AT(changes, engine.next_change)->at;
+
+	at = more ? MAX(at, engine.now) : NEVER;
+	timer_set(DEADLINES, CHANGE_TIMER, at); /* it may let a NIC deliver again */
+	return timer_set(EVENTS, CHANGE_TIMER, at);
+}
+
+STEP int on_change(void)
+{
+	struct change *change = AT(changes, engine.next_change);
+
+	/* The agent may be rewriting the list. */
+	if (engine.next_change >= engine.change_count || engine.origin + change->at > engine.now)
+		return arm_next_change();
+	engine.next_change++;
+	if (change->kind == CHANGE_ROUTE)
+		*AT(routes, change->node * MAX_NODES + change->host) = change->value;
+	else
+		fault_switch(change->value, change->kind == CHANGE_FAULT_ON);
+	return arm_next_change();
+}

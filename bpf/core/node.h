@@ -1,0 +1,38 @@
+/* A node is a switch or a host. It has the buffer pools that its ports share, and a host has its NIC's settings. */
+#pragma once
+#include "congestion/congestion.h"
+#include "congestion/window.h"
+#include "link/port.h"
+
+struct nic_settings {
+	u64 cnp_interval, ack_interval, timeout;
+	u32 ack_every;
+	u16 bus;
+	u8 ecn_capable, congestion_control, srv6, roce_v1, ipv6;
+	u8 selective, keeps_order, paths;
+	u64 rate; /* of all its ports */
+	u64 reorder_buffer, reorder_window, probe_interval;
+	struct window_settings window;
+	union congestion_settings congestion;
+};
+
+struct pool {
+	u64 size, used, peak;
+};
+
+/* Hosts come first, so that host n is node n. */
+struct node {
+	struct pool pools[2];
+	u8 lossy_pool; /* 0 when all classes share one */
+	u8 is_host, routing;
+	u64 flowlet_gap, random, reorder_bytes;
+	u16 slow_fault;
+	struct nic_settings nic;
+	struct nic_counters count;
+	/* The one request that rxe is being timed on. */
+	u64 timed_since;
+	u32 timed_qpn, timed_psn;
+};
+
+struct node nodes[MAX_NODES];
+#define NODE(n) AT(nodes, n)

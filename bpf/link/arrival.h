@@ -1,0 +1,108 @@
+/* What a port does with a packet that arrives. The link's faults act first. Then a switch routes and queues the
+ * packet, or a NIC takes it in for its host. */
+#pragma once
+#include "link/faults.h"
+#include "nic/selective.h"
+#include "switch/watchdog.h"
+
+/* Queues a packet that came from a link, if the buffer has room. */
+STEP int forward(u32 number, u32 out_port)
+{
+	struct packet *packet = PACKET(number);
+	struct port *in = PORT(packet->in_port);
+
+	packet->out_port = out_port;
+	if (watchdog_drops(in, packet->priority, false) || watchdog_drops(PORT(out_port), packet->priority, true))
+		return packet_drop(number);
+	bool lossless = in->set.lossless >> packet->priority & 1;
+
+	if (!(lossless ? buffer_admit_lossless(number) : buffer_admit_lossy(number)))
+		return packet_drop(number);
+	return queue_push(number);
+}
+
+INLINE int switch_receive(struct port *port, u32 number)
+{
+	struct packet *packet = PACKET(number);
+	u32 out_port = route(port->set.node, number);
+
+	if (!out_port) {
+		port->count.no_route_drops++;
+		return packet_drop(number);
+	}
+	if (packet->ttl <= 1 && !(packet->framing & FRAMED_V1)) {
+		port->count.ttl_drops++;
+		return packet_drop(number);
+	}
+	if (!(packet->framing & FRAMED_V1)) {
+		packet->ttl--;
+		packet->ttl_spent++;
+	}
+	return forward(number, out_port);
+}
+
+INLINE int host_take(u32 node, u32 number)
+{
+	u32 bus_number = NODE(node)->nic.bus;
+	struct port *bus = PORT(bus_number);
+
+	if (!number)
+		return 0;
+	if (bus->set.rate || bus->halted || bus->backlog)
+		return forward(number, bus_number);
+	return nic_deliver(node, number);
+}
+
+INLINE int host_receive(u32 node, u32 number)
+{
+	struct packet *packet = PACKET(number);
+
+	if (packet->opcode == CNP)
+		return nic_obey_cnp(node, number);
+	if (is_sack_or_probe(packet->opcode))
+		return selective_receive_control(node, number);
+	if (packet->flags & CONGESTED && packet->send_state && !is_acknowledgement(packet->opcode))
+		nic_notify_sender(node, number);
+	if (packet->send_state && packet->trailer.marks & NUMBERED)
+		number = selective_receive(node, number);
+	return host_take(node, number);
+}
+
+STEP int take_in(u32 number, u32 arriving)
+{
+	struct port *port = PORT(number);
+	struct packet *packet = PACKET(arriving);
+	bool has_credits = packet->framing & FRAMED_CREDITS;
+
+	if (PORT(port->set.peer)->set.first_fault && faults_lose(port->set.peer, arriving)) {
+		if (has_credits)
+			credits_repeat(port->set.peer);
+		return packet_drop(arriving);
+	}
+	if (packet->flags & PAUSE) {
+		has_credits ? credits_receive(number, arriving) : pfc_receive(number, arriving);
+		return packet_drop(arriving);
+	}
+	port->count.rx_packets++;
+	port->count.rx_bytes += packet->length;
+	return NODE(port->set.node)->is_host ? host_receive(port->set.node, arriving) : switch_receive(port, arriving);
+}
+
+INLINE int on_arrival(u32 number)
+{
+	struct port *port = PORT(number);
+	u32 arriving = wire_pop(number);
+	struct packet *packet = PACKET(arriving);
+	u8 priority = packet->priority;
+
+	if (packet->flags & QUEUE_PAIR_ENDED)
+		return queue_pair_end(port->set.node, arriving);
+	if (port->set.is_bus)
+		return nic_send(port->set.node, arriving);
+	if (!port->set.credits || packet->flags & PAUSE)
+		return take_in(number, arriving);
+	/* What the link loses gives its credit back too. */
+	AT(port->ingress, priority)->arrived_bytes += packet->length;
+	take_in(number, arriving);
+	return credits_consider(number, priority);
+}

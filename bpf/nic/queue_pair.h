@@ -1,0 +1,72 @@
+/*
+ * What NICs keep for a queue pair. Its requests and its responses have separate PSNs, so each has its own send
+ * state, and a datagram queue pair has one for each peer. The far NIC keeps a receive state under the same number.
+ * lifetime.h makes and frees the two together.
+ */
+#pragma once
+#include "core/node.h"
+
+enum direction { REQUESTS, RESPONSES, ANY_DIRECTION };
+
+struct send_key {
+	u16 host, peer;
+	u32 qpn, responses; /* the host's own QPN, and an enum direction */
+};
+
+/* What results say of a send state. The orchestrator gets a copy when the state is freed. */
+struct send_totals {
+	struct send_key key;
+	u32 serial;          /* unlike the state's number this is never used again; 0 while the state is free */
+	u16 route[MAX_HOPS]; /* the ports that its last packets left by */
+	u16 flow, lost_at;   /* the last link to lose one of its packets */
+	u8 dscp, has_data;
+	struct queue_pair_counters count;
+};
+
+struct resending {
+	struct fifo kept;
+	struct window_state window;
+	u64 flying_bytes, newest_arrived; /* when the latest packet that is known to have arrived was sent */
+	u16 next, oldest_kept, lost, since_sack_request;
+	u8 probes, made_progress;
+};
+
+struct reordering {
+	struct fifo held;
+	u64 arrived[SACK_SPAN / 64];
+	u16 next;
+};
+
+struct paths {
+	u64 skipped, retired; /* a bit for each */
+	u8 turn, probed;
+};
+
+struct send_state {
+	struct send_key key;
+	struct fifo packets;
+	u32 next;       /* in the line at its port */
+	u32 references; /* one for each of its packets in the fabric, and one until the queue pair ends */
+	u16 sibling;    /* the next send state of the same queue pair */
+	u16 port, entropy, pinned[MAX_HOPS];
+	u8 priority, selective, scheduled, ack_request_due, got_rnr_nak, last_psn_recorded;
+	u8 ended, abandoned; /* its queue pair was reset or destroyed; its packets are no longer wanted */
+	u32 peer_qpn, first_psn, queued_psn, highest_psn, acked_psn, last_psn, since_ack_request;
+	u64 sent_at, sent_wire_bytes, ack_requested_at, answered_at, last_sample, last_psn_at;
+	union congestion_state congestion;
+	struct resending sent;
+	struct paths paths;
+	struct send_totals totals;
+};
+
+struct receive_state {
+	struct reordering reordering;
+	u64 next_cnp;
+	u32 expected_psn;
+	u32 requests, requests_serial; /* the send state that these responses answer */
+};
+
+struct send_state send_states[MAX_SEND_STATES];
+struct receive_state receive_states[MAX_SEND_STATES];
+#define SEND_STATE(n) AT(send_states, n)
+#define RECEIVE_STATE(n) AT(receive_states, n)
