@@ -10,7 +10,7 @@
 
 struct dcqcn_settings {
 	u64 g, alpha_period, increase_period, byte_counter, fast_steps;
-	u64 additive_step, hyper_step, min_rate;
+	u64 additive_step, hyper_step, min_rate, cnp_interval;
 	/* 0 cuts on every CNP, as the paper does. Otherwise a CNP only sets flags, as in NICs. */
 	u64 cut_period;
 };

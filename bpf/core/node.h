@@ -5,7 +5,7 @@
 #include "link/port.h"
 
 struct nic_settings {
-	u64 cnp_interval, ack_interval, timeout;
+	u64 ack_interval, timeout;
 	u32 ack_every;
 	u16 bus;
 	u8 ecn_capable, congestion_control, srv6, roce_v1, ipv6;

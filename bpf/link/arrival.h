@@ -2,6 +2,7 @@
  * packet, or a NIC takes it in for its host. */
 #pragma once
 #include "link/faults.h"
+#include "nic/cnp.h"
 #include "nic/selective.h"
 #include "switch/watchdog.h"
 

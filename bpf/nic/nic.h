@@ -1,5 +1,4 @@
-/* A host's NIC. It passes rxe's packets to their send states, and gives packets from the wire to the host. It also
- * sends CNPs and obeys them. */
+/* A host's NIC. It passes rxe's packets to their send states, and gives packets from the wire to the host. */
 #pragma once
 #include "nic/lifetime.h"
 
@@ -91,47 +90,6 @@ STEP u32 nic_make(u32 node, u32 to, u32 opcode, u32 qpn)
 	packet->qpn = qpn;
 	NODE(node)->count.control_sent += opcode != CNP;
 	return number;
-}
-
-/* DCQCN's notification point. */
-STEP int nic_notify_sender(u32 node, u32 marked)
-{
-	struct node *host = NODE(node);
-	struct packet *packet = PACKET(marked);
-	struct receive_state *receiver = RECEIVE_STATE(packet->send_state);
-
-	host->count.np_ecn_marked_roce_packets++;
-	if (!host->nic.congestion_control || engine.now < receiver->next_cnp)
-		return 0;
-	u32 number = nic_make(node, packet->from, CNP, SEND_STATE(packet->send_state)->key.qpn);
-
-	if (!number)
-		return 0;
-	receiver->next_cnp = engine.now + host->nic.cnp_interval;
-	host->count.np_cnp_sent++;
-	return nic_send_plain(node, number);
-}
-
-STEP int nic_obey_cnp(u32 node, u32 number)
-{
-	struct node *host = NODE(node);
-	struct packet *cnp = PACKET(number);
-
-	if (!host->nic.congestion_control) {
-		host->count.rp_cnp_ignored++;
-		return packet_drop(number);
-	}
-	host->count.rp_cnp_handled++;
-	for (int responses = 0; responses < 2; responses++) {
-		u32 sender = sender_find(node, cnp->from, cnp->qpn, responses);
-
-		if (!sender || !SEND_STATE(sender)->totals.count.sent_packets)
-			continue;
-		SEND_STATE(sender)->totals.count.cnps++;
-		sender_congestion(sender, CONGESTION_ADVANCE, engine.now);
-		sender_congestion(sender, CONGESTION_NOTIFIED, engine.now);
-	}
-	return packet_drop(number);
 }
 
 INLINE void nic_track_response(u32 node, struct receive_state *receiver, struct packet *packet)

@@ -10,7 +10,7 @@ from typing import Any
 from testbed.importers.draft import Draft
 from testbed.importers.hpcc_config import Config
 from testbed.importers.source import Row
-from testbed.scenario.devices.nic import DCQCN_PRESETS
+from testbed.scenario.devices.dcqcn import DCQCN_PRESETS
 from testbed.scenario.devices.switch import CNP_PRIORITY
 from testbed.scenario.topology.graph import RXE_WINDOW_PACKETS
 from testbed.scenario.topology.section import MTUS

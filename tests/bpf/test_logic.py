@@ -9,8 +9,8 @@ from scapy.contrib.mac_control import MACControlClassBasedFlowControl as Pause
 from scapy.contrib.roce import BTH
 from scapy.contrib.roce import cnp as scapy_cnp
 
-from testbed.experiment.compiler.tables import dcqcn_settings
-from testbed.scenario.devices.nic import Dcqcn
+from testbed.experiment.compiler.congestion import dcqcn_settings
+from testbed.scenario.devices.dcqcn import Dcqcn
 from tests.support.icrc import icrc_of
 from tests.support.machine import debian_machine
 

@@ -4,16 +4,15 @@ import ctypes
 import hashlib
 from typing import Any
 
+from testbed.experiment.compiler import congestion
 from testbed.experiment.compiler import faults as fault_tables
 from testbed.experiment.compiler import transports as transport_tables
-from testbed.scenario.devices.nic import Dcqcn
 from testbed.scenario.devices.switch import NicPfc, NicPort, SwitchPort
 from testbed.scenario.resolved import Resolved
 from testbed.scenario.topology.graph import Graph, Port, Routes
 from testbed.scenario.values.clock import NEVER, timeout_in_effect
 from testbed.system.btf import Layout, assign
 
-DCQCN_ONE = 1 << 30  # as in bpf/congestion/dcqcn.h
 _LEAST_WEIGHT = 0.01
 _CREDIT_BYTES = 64
 
@@ -21,15 +20,6 @@ _CREDIT_BYTES = 64
 def headroom(graph: Graph, port: Port, settings: NicPort) -> int:
     given = settings.pfc.headroom if isinstance(settings, SwitchPort) and settings.pfc else None
     return graph.automatic_headroom(port) if given is None else given
-
-
-def dcqcn_settings(dcqcn: Dcqcn) -> dict[str, int]:
-    times_and_counts = ("alpha_period", "increase_period", "byte_counter", "fast_steps", "cut_period")
-    return {
-        "g": round(dcqcn.g * DCQCN_ONE),
-        **{name: getattr(dcqcn, name) for name in times_and_counts},
-        **{name: getattr(dcqcn, name) // 1000 for name in ("additive_step", "hyper_step", "min_rate")},
-    }
 
 
 class Tables:
@@ -107,11 +97,9 @@ class Tables:
                 ack_every=nic.ack_every,
                 ack_interval=timeout // 8,
                 ecn_capable=nic.ecn_capable,
-                cnp_interval=nic.dcqcn.cnp_interval,
-                congestion_control=self.constants[f"CONGESTION_{nic.congestion_control.replace('window', 'none')}"],
             )
             transport_tables.fill_nic(node.nic, self.scenario, name)
-            assign(node.nic.congestion.dcqcn, **dcqcn_settings(nic.dcqcn))
+            congestion.fill_nic(node.nic, nic, self.constants)
             assign(self.ports[bus].set, node=number, is_bus=True, priority_of=tuple(nic.priority_of))
             for each in self.ports[bus].set.classes:
                 assign(each, alpha=self.constants["ALPHA_ONE"], cost=1)

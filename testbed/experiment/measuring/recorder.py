@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from testbed.agent.messages import Progress
-from testbed.experiment.compiler.tables import DCQCN_ONE
+from testbed.experiment.compiler.congestion import DCQCN_ONE
 from testbed.experiment.measuring.senders import MANAGEMENT_QPN, pair_name
 from testbed.experiment.measuring.tallies import Freed, Tally
 from testbed.results.pcapng import Capture

@@ -15,7 +15,8 @@ from typing import Annotated, Any, Union, get_args, get_origin
 from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
-from testbed.scenario.devices.nic import Dcqcn, Nic
+from testbed.scenario.devices.dcqcn import Dcqcn
+from testbed.scenario.devices.nic import Nic
 from testbed.scenario.document import Document
 from testbed.scenario.traffic.sections import KINDS
 from testbed.scenario.traffic.workload import Workload

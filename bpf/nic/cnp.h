@@ -1,0 +1,45 @@
+/* Congestion notification packets (CNPs). A receiving NIC answers ECN marks with them, and a sending NIC passes them
+ * to its congestion control. */
+#pragma once
+#include "nic/nic.h"
+
+/* DCQCN's notification point. */
+STEP int nic_notify_sender(u32 node, u32 marked)
+{
+	struct node *host = NODE(node);
+	struct packet *packet = PACKET(marked);
+	struct receive_state *receiver = RECEIVE_STATE(packet->send_state);
+
+	host->count.np_ecn_marked_roce_packets++;
+	if (!host->nic.congestion_control || engine.now < receiver->next_cnp)
+		return 0;
+	u32 number = nic_make(node, packet->from, CNP, SEND_STATE(packet->send_state)->key.qpn);
+
+	if (!number)
+		return 0;
+	receiver->next_cnp = engine.now + host->nic.congestion.dcqcn.cnp_interval;
+	host->count.np_cnp_sent++;
+	return nic_send_plain(node, number);
+}
+
+STEP int nic_obey_cnp(u32 node, u32 number)
+{
+	struct node *host = NODE(node);
+	struct packet *cnp = PACKET(number);
+
+	if (!host->nic.congestion_control) {
+		host->count.rp_cnp_ignored++;
+		return packet_drop(number);
+	}
+	host->count.rp_cnp_handled++;
+	for (int responses = 0; responses < 2; responses++) {
+		u32 sender = sender_find(node, cnp->from, cnp->qpn, responses);
+
+		if (!sender || !SEND_STATE(sender)->totals.count.sent_packets)
+			continue;
+		SEND_STATE(sender)->totals.count.cnps++;
+		sender_congestion(sender, CONGESTION_ADVANCE, engine.now);
+		sender_congestion(sender, CONGESTION_NOTIFIED, engine.now);
+	}
+	return packet_drop(number);
+}
