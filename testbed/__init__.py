@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from testbed.errors import InputError, MachineError, TestbedError, WorkloadError
+from testbed.scenario import mininet as _mininet
 
 if TYPE_CHECKING:
     from testbed.experiment.live.fabric import Fabric, Process
@@ -40,6 +41,9 @@ _HOMES = {
     "load": "scenario.loading",
     "run": "experiment.run",
 }
+
+# Loading a scenario may need a guest to run a Mininet topology, and `scenario` knows nothing of engines.
+_mininet.default_reader = lambda source: importlib.import_module("testbed.engines.mininet.reader").read(source)
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,20 @@ from typing import Annotated
 import typer
 
 import testbed
-from testbed.cli import authoring, cache, importing, lab, live, options, provision, reporting, show, sweep, terminal
+from testbed.cli import (
+    authoring,
+    cache,
+    importing,
+    lab,
+    live,
+    mininet,
+    options,
+    provision,
+    reporting,
+    show,
+    sweep,
+    terminal,
+)
 from testbed.cli.options import Engine, EngineOption, FolderOption, ForceOption, ScenarioArgument, SeedOption, SetOption
 from testbed.errors import MachineError, TestbedError
 
@@ -140,7 +153,7 @@ for _command in (live.up, live.shell, live.inject, live.clear, live.status, live
     app.command()(_command)
 # What follows the host is the command's, even without `--`.
 app.command("exec", context_settings={"allow_interspersed_args": False})(live.execute)
-for _module in (show, reporting, authoring, importing, sweep, cache, lab, provision):
+for _module in (show, reporting, authoring, importing, mininet, sweep, cache, lab, provision):
     app.add_typer(_module.commands)
 
 

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 import typer
 
 import testbed
-from testbed.cli import completion
+from testbed.cli import completion, terminal
 from testbed.errors import InputError
+from testbed.scenario.mininet import Topo, TopoRecipe
 
 
 class Engine(StrEnum):
@@ -39,10 +40,20 @@ ForceOption = Annotated[bool, typer.Option("--force", help="Replace an earlier r
 
 
 def load(source: str, seed: int | None, settings: list[str] | None) -> "testbed.Scenario":
-    loaded = testbed.load(source, seed=seed, changes=dict(map(parse_change, settings or [])))
+    from testbed.scenario.loading import load_beside
+
+    loaded = load_beside(Path(), source, seed, dict(map(parse_change, settings or [])), read_topo)
     for warning in loaded.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     return loaded
+
+
+def read_topo(source: TopoRecipe | Topo) -> Any:
+    """With its progress shown, as the first use may have to build the guest."""
+    from testbed.engines.mininet import reader
+
+    with terminal.progress(animated=False) as say:
+        return reader.read(source, say)
 
 
 def parse_change(setting: str, option: str = "--set") -> tuple[str, Any]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from testbed.scenario.topology.section import MININET_KEYS, NO_CODE_HERE
 from testbed.scenario.values.fields import Problem
 
 _ABSENT: Any = object()
@@ -46,6 +47,9 @@ class _Graft:
 
 def graft(own: dict[str, Any], theirs: dict[str, Any], may_change: list[str]) -> tuple[dict[str, Any], list[str]]:
     """Also returns the keys whose changes were left out. Raises Problem."""
+    for key in MININET_KEYS:
+        if isinstance(topology := theirs.get("topology"), dict) and topology.get(key) is not None:
+            raise Problem(("topology", key), NO_CODE_HERE)
     grafting = _Graft()
     grafted = grafting.of(own, theirs, (), [tuple(key.split(".")) for key in may_change])
     known = _files_named(own).values()

@@ -2,31 +2,33 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from testbed.errors import InputError
 from testbed.paths import DATA
-from testbed.scenario import hazards, yaml_source
+from testbed.scenario import hazards, mininet, yaml_source
+from testbed.scenario.mininet import Topo, TopoReader, expansion
 from testbed.scenario.resolved import Resolved, resolve
 from testbed.scenario.spelling import spelled_out
 from testbed.scenario.values.fields import Place, Problem, suggestion
 
-Source = str | os.PathLike[str] | Mapping[str, Any]
+Source = str | os.PathLike[str] | Mapping[str, Any] | Topo
 
 
 class Scenario:
     """A checked scenario, as `testbed.load` returns it."""
 
-    def __init__(self, name: str, resolved: Resolved) -> None:
+    def __init__(self, name: str, resolved: Resolved, left_out: Sequence[str] = ()) -> None:
         self.name = name
         self._resolved = resolved
+        self._left_out = left_out
 
     @property
     def warnings(self) -> list[str]:
-        """What may go wrong although the scenario is valid."""
-        return hazards.warnings(self._resolved)
+        """What may go wrong although the scenario is valid, and what of a Mininet topology was left out."""
+        return [*self._left_out, *hazards.warnings(self._resolved)]
 
     def to_dict(self) -> dict[str, Any]:
         """The scenario with every default spelled out."""
@@ -43,29 +45,40 @@ def bundled() -> dict[str, Path]:
 
 
 def load(source: Source, *, seed: int | None = None, changes: Mapping[str, Any] | None = None) -> Scenario:
-    """Read and check a file, a bundled scenario's name, or a mapping. Raises InputError.
+    """Read and check a file, a bundled scenario's name, a mapping, or a Mininet `Topo`. Raises InputError.
 
-    `changes` maps keys such as "switch.pfc.xoff" or "flows.a.bytes" to new values.
+    `changes` maps keys such as "switch.pfc.xoff" or "flows.a.bytes" to new values. A scenario that names a Mininet
+    file runs it in the guest, which can raise MachineError.
     """
     return load_beside(Path(), source, seed, changes)
 
 
-def load_beside(folder: Path, source: Source, seed: int | None, changes: Mapping[str, Any] | None) -> Scenario:
+def load_beside(
+    folder: Path,
+    source: Source,
+    seed: int | None,
+    changes: Mapping[str, Any] | None,
+    read_topo: TopoReader | None = None,
+) -> Scenario:
     """`folder` is where a mapping's files are."""
     lines: dict[Place, int]
+    if isinstance(source, Topo):
+        source = {"topology": source}
     if isinstance(source, Mapping):
         path, label, written, lines = folder / "scenario", "scenario", source, {}
     else:
         path = _find(os.fspath(source))
         label = os.fspath(source) if path == Path(source) else str(path)
         written, lines = _read(path, label)
+    written, topo = expansion.take_topo(written)
     # A copy, with text for keys, in which nothing is shared: a change must not reach through a YAML alias.
     written = plain(written)
     changed = {_change(written, key, plain(value)): key for key, value in (changes or {}).items()}
     if seed is not None:
         changed[_change(written, "seed", seed)] = "seed"
     try:
-        return Scenario(path.stem, resolve(written, path.parent.absolute()))
+        left_out = expansion.expand(written, path.parent, topo, read_topo or mininet.default_reader)
+        return Scenario(path.stem, resolve(written, path.parent.absolute()), left_out)
     except Problem as problem:
         raise InputError(_explain(problem, label, lines, changed)) from None
 

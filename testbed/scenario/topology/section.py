@@ -23,11 +23,13 @@ MOST_HOSTS = 256
 MOST_SWITCHES = 64
 MOST_LINKS = 950
 MTUS = (256, 512, 1024, 2048, 4096)
-_LEAF_SPINE_KEYS = (
+LEAF_SPINE_KEYS = (
     *("leaves", "spines", "hosts_per_leaf", "pods", "cores", "rails", "planes"),
     *("oversubscription", "uplink_rate", "unequal"),
 )
-_GRAPH_KEYS = ("hosts", "switches", "links")
+GRAPH_KEYS = ("hosts", "switches", "links")
+MININET_KEYS = ("mininet", "topo")
+NO_CODE_HERE = "a Mininet topology is code, which is not run here. `testbed import mininet` turns it into a graph"
 _ONE_OF_MTUS = Written(", ".join(map(str, MTUS)), enum=list(MTUS))
 
 Delay = Annotated[int, between(TIME, "0", "10ms"), AS_TIME]
@@ -95,6 +97,11 @@ class Topology(Section):
     """The switches of that graph."""
     links: list[Link] = Field(default_factory=list)
     """The links of that graph."""
+    mininet: str | None = None
+    """A Python file with a [Mininet topology](mininet.md), as for `mn --custom`, instead of the keys above."""
+    topo: str | None = None
+    """Which topology, and its arguments, as for `mn --topo`: `"tree,depth=2,fanout=3"`. Mininet's own need no file.
+    Default: the file's only one."""
     rate: Rate = RATE.parse("100G")
     """Of each link, each way."""
     delay: Delay = TIME.parse("1us")
@@ -106,9 +113,12 @@ class Topology(Section):
 
     @model_validator(mode="after")
     def _make_graph(self) -> Self:
-        if not self.model_fields_set.intersection(_GRAPH_KEYS):
+        # Wherever code may be run, mininet/expansion.py has put a graph in the place of these keys.
+        if code := [key for key in MININET_KEYS if getattr(self, key) is not None]:
+            raise Problem((code[0],), NO_CODE_HERE)
+        if not self.model_fields_set.intersection(GRAPH_KEYS):
             self._make_leaf_spine()
-        elif mixed := [key for key in _LEAF_SPINE_KEYS if getattr(self, key) is not None]:
+        elif mixed := [key for key in LEAF_SPINE_KEYS if getattr(self, key) is not None]:
             raise Problem((mixed[0],), f"give either {mixed[0]} and its like, or hosts, switches and links")
         for kind, least, most in (("hosts", 1, MOST_HOSTS), ("switches", 0, MOST_SWITCHES), ("links", 0, MOST_LINKS)):
             if not least <= (count := len(getattr(self, kind))) <= most:
@@ -120,8 +130,8 @@ class Topology(Section):
         return self
 
     def unused_keys(self) -> set[str]:
-        unset = {key for key in _LEAF_SPINE_KEYS if getattr(self, key) is None}
-        return unset | set(_GRAPH_KEYS if self.leaves else ())
+        unset = {key for key in LEAF_SPINE_KEYS if getattr(self, key) is None}
+        return unset | set(MININET_KEYS) | set(GRAPH_KEYS if self.leaves else ())
 
     def _make_leaf_spine(self) -> None:
         self.leaves = self.leaves or 2
