@@ -8,9 +8,18 @@ import typer
 
 from testbed.cli import importing, options
 from testbed.cli.importing import Force, Hosts, Output
+from testbed.cli.live import DEFAULT, NameOption
 from testbed.errors import InputError
 
 commands = typer.Typer()
+
+
+@commands.command()
+def cli(name: NameOption = DEFAULT) -> None:
+    """Open Mininet's prompt on a live fabric."""
+    from testbed.experiment.live.mininet_client import open_prompt
+
+    raise typer.Exit(open_prompt(name))
 
 
 @importing.formats.command("mininet")

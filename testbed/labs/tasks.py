@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from testbed.errors import InputError
 from testbed.experiment.run import run
@@ -18,6 +18,7 @@ from testbed.results.result import Result
 from testbed.scenario import loading
 from testbed.scenario.loading import Scenario
 from testbed.scenario.resolved import resolve
+from testbed.scenario.topology.section import NO_CODE_HERE
 from testbed.scenario.values.fields import Problem
 from testbed.scenario.values.wording import first_few
 
@@ -80,9 +81,14 @@ def _prepare(lab: Lab, task: Task, work: Path, stage: Path) -> tuple[Scenario, l
         resolve(loading.plain(written), stage)
     except Problem as problem:
         raise theirs.error(problem) from None
-    scenario = loading.load_beside(stage, written, None, task.set | {"expect": []})
+    scenario = loading.load_beside(stage, written, None, task.set | {"expect": []}, _refuse_topo)
     scenario.name = task.name
     return scenario, ignored
+
+
+def _refuse_topo(_: object) -> NoReturn:
+    """The stage holds the student's files."""
+    raise ValueError(NO_CODE_HERE)
 
 
 def _commands(scenario: Scenario) -> list[dict[str, Any]]:

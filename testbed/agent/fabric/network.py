@@ -1,23 +1,19 @@
-"""The fabric as a Mininet network.
+"""The fabric's namespaces and veths.
 
-All the hardware (switches, NICs and the veths that link them) is in the agent's own network namespace, as
-Mininet's switches usually share one. Each host has its own namespaces, with one interface that leads to
-its NIC. Nodes have no shells, and links are made by netlink: Mininet's way costs half a second a node.
+All the hardware (switches, NICs and the veths that link them) is in the agent's own network namespace. A switch is no
+more than its ports, as the data path does the rest. Each host has its own namespaces, with one interface that leads to
+its NIC. Links are made by netlink and hosts have no shells, because Mininet's way costs half a second a node.
 """
 
 import os
 import socket
 import subprocess
 from contextlib import ExitStack, closing
-from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
-from mininet.link import Intf, Link
-from mininet.net import Mininet
-from mininet.node import Node
-
 from testbed.agent.datapath.loaded import Datapath
+from testbed.agent.datapath.timebase import Timebase
 from testbed.agent.fabric import rxe
 from testbed.agent.fabric.netlink import Netlink, Veths, stop_checksum_offload, veth_end
 from testbed.agent.fabric.rdma_netlink import RdmaNetlink
@@ -41,21 +37,13 @@ def _quieten_ipv6() -> None:
         Path("/proc/sys/net/ipv6/conf/default", name).write_text(value)
 
 
-class Switch(Node):
-    """A switch is its ports: the data path does the rest."""
-
-    def startShell(self, mnopts: None = None) -> None:
-        pass
-
-
-class Host(Node):
-    def startShell(self, mnopts: None = None) -> None:
-        self.number: int = self.params["number"]
-        self.device: str = self.params["device"]
+class Host:
+    def __init__(self, name: str, number: int, device: str, ipv6: bool, timebase: Timebase) -> None:
+        self.name, self.number, self.device, self.ipv6 = name, number, device, ipv6
+        self._timebase = timebase
         self.gid_index = 0
         self._undo = ExitStack()
         self.namespaces = self._undo.enter_context(closing(namespaces.Namespaces()))
-        self.ipv6: bool = self.params["ipv6"]
         self.address = (addresses.fabric_address_v6 if self.ipv6 else addresses.fabric_address)(self.number)
         self.namespaces.call(_quieten_ipv6 if self.ipv6 else _disable_ipv6)
 
@@ -81,7 +69,7 @@ class Host(Node):
 
     def popen(self, command: list[str], **options: Any) -> "subprocess.Popen[bytes]":
         def start() -> "subprocess.Popen[bytes]":
-            self.params["timebase"].prepare_launcher()
+            self._timebase.prepare_launcher()
             return subprocess.Popen(command, **options)
 
         return self.namespaces.call(start)
@@ -91,24 +79,17 @@ class Host(Node):
             self.namespaces.call(lambda: rxe.delete(self.device))
 
 
-class Port(Intf):
-    def config(self, **_: Any) -> None:
-        pass
-
-
-class Cable(Link):
-    def makeIntfPair(self, *_: Any, **__: Any) -> None:
-        """Network.build has made the veth."""
-
-
-class Network(Mininet):
+class Network:
     def __init__(self, datapath: Datapath, device_prefix: str) -> None:
-        Mininet.inited = True  # or it would raise the machine's sysctls for good
-        super().__init__(host=Host, switch=Switch, link=Cable, intf=Port, controller=None, build=False)
+        self.hosts: list[Host] = []
+        self._hosts_by_name: dict[str, Host] = {}
         self._datapath = datapath
         self._device_prefix = device_prefix
         self._undo = ExitStack()
         self._clock_ifindex = datapath.layout.constants["CLOCK_IFINDEX"]
+
+    def __getitem__(self, name: str) -> Host:
+        return self._hosts_by_name[name]
 
     def ifindex(self, port: int) -> int:
         return self._datapath.layout.constants["PORT_IFINDEX"] + port
@@ -117,15 +98,12 @@ class Network(Mininet):
         _disable_ipv6()
         with closing(Veths()) as veths:
             self._add_clock(veths)
-            for name in shape.switches:
-                self.addSwitch(name)
             for number, (name, bus) in enumerate(shape.hosts.items(), 1):
                 self._add_host(veths, name, number, bus, shape)
-            for node, port, peer, peer_port in map(astuple, shape.cables):
-                veths.add(self._port_end(port), self._port_end(peer_port))
-                self._attach("receive", port)
-                self._attach("receive", peer_port)
-                self.addLink(node, peer, port, peer_port, intfName1=f"port{port}", intfName2=f"port{peer_port}")
+            for cable in shape.cables:
+                veths.add(self._port_end(cable.port), self._port_end(cable.peer_port))
+                self._attach("receive", cable.port)
+                self._attach("receive", cable.peer_port)
             veths.bring_all_up()
         # An end that was up before its peer drops frames until the kernel has seen its carrier. Asking makes it look.
         for end in ("clock", *(f"port{n}" for n in (*(cable.port for cable in shape.cables), *shape.hosts.values()))):
@@ -160,8 +138,9 @@ class Network(Mininet):
         self._waker.bind(("clock", 0))
 
     def _add_host(self, veths: Veths, name: str, number: int, bus: int, shape: Build) -> None:
-        device, timebase = self._device_prefix + name, self._datapath.timebase
-        host = self.addHost(name, number=number, device=device, ipv6=shape.ipv6, timebase=timebase)
+        host = Host(name, number, self._device_prefix + name, shape.ipv6, self._datapath.timebase)
+        self.hosts.append(host)
+        self._hosts_by_name[name] = host
         self._undo.callback(host.terminate)
         inner = veth_end(
             HOST_INTERFACE, _HOST_IFINDEX, shape.mtu, addresses.host_mac(number), host.namespaces.fds["net"]

@@ -120,7 +120,7 @@ class HostProcess:
         try:
             for fd in ends:  # so that it can open /dev/stdout
                 os.fchown(fd, user.pw_uid, -1)
-            return self._host.popen(arguments, **options)  # type: ignore[no-any-return]
+            return self._host.popen(arguments, **options)
         finally:
             for fd in ends:
                 os.close(fd)

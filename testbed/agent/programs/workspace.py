@@ -15,6 +15,7 @@ from typing import Any
 
 from testbed.agent.datapath.timebase import Timebase
 from testbed.agent.fabric.network import HOST_INTERFACE, Host
+from testbed.agent.mininet import launchers
 from testbed.errors import InputError
 from testbed.scenario.topology import addresses
 from testbed.system import namespaces
@@ -43,6 +44,7 @@ def create(programs: Path) -> None:
     WORK.chmod(0o1777)
     (_ROOT / "bin" / "on-host").write_text(_ON_HOST)
     (_ROOT / "bin" / "on-host").chmod(0o755)
+    launchers.install(_ROOT)
 
 
 def fill(archive: bytes, build: list[str] | None, timebase: Timebase) -> None:

@@ -21,11 +21,11 @@ _PATIENCE_FOR_STATUS_S, _PATIENCE_TO_GO_DOWN_S = 10, 60
 
 
 def call(name: str, request: Request[Reply]) -> Reply:
-    peer = _connect(name)
+    peer = connect(name)
     with closing(peer.socket):
         peer.socket.settimeout(processes.silence_deadline_s())
         peer.send(request)
-        reply: Reply = _receive(peer, name)
+        reply: Reply = receive(peer, name)
         return reply
 
 
@@ -69,7 +69,7 @@ def down(name: str) -> WentDown | None:
 
 def execute(name: str, command: dict[str, Any], on_terminal: bool) -> int:
     """Run a command with this process's input and output, and return its status as a shell would."""
-    peer, sending = _connect(name), threading.Lock()
+    peer, sending = connect(name), threading.Lock()
 
     def tell(what: Input | WindowSize) -> None:
         with sending, suppress(OSError):
@@ -93,7 +93,7 @@ def execute(name: str, command: dict[str, Any], on_terminal: bool) -> int:
             tty.setraw(0, termios.TCSADRAIN)
             signal.signal(signal.SIGWINCH, lambda *_: threading.Thread(target=tell, args=[window()]).start())
         threading.Thread(target=forward_input, daemon=True).start()
-        while not isinstance(message := _receive(peer, name), Exited):
+        while not isinstance(message := receive(peer, name), Exited):
             if isinstance(message, Printed):
                 getattr(sys, message.stream).buffer.write(message.data)
                 getattr(sys, message.stream).buffer.flush()
@@ -102,7 +102,7 @@ def execute(name: str, command: dict[str, Any], on_terminal: bool) -> int:
     return message.status if message.status >= 0 else 128 - message.status
 
 
-def _connect(name: str) -> sockets.Peer:
+def connect(name: str) -> sockets.Peer:
     if peer := sockets.connect(name):
         return peer
     others = sockets.names()
@@ -110,7 +110,7 @@ def _connect(name: str) -> sockets.Peer:
     raise InputError(f"the fabric {name!r} is not up. {advice}")
 
 
-def _receive(peer: sockets.Peer, name: str) -> Any:
+def receive(peer: sockets.Peer, name: str) -> Any:
     try:
         message = peer.receive()
     except TimeoutError:

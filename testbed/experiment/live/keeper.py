@@ -6,9 +6,10 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from testbed.agent.mininet import messages as prompt
 from testbed.errors import TestbedError
 from testbed.experiment.execution import Attendance, Execution
-from testbed.experiment.live import changes, requests
+from testbed.experiment.live import changes, mininet_outages, requests
 from testbed.experiment.live.fabric import Fabric, session_of
 from testbed.experiment.live.sockets import Peer
 from testbed.scenario.values.clock import MS, SECOND, microseconds
@@ -117,6 +118,22 @@ class Keeper:
     def _tell(self, request: requests.Tell) -> None:
         if execution := self._attending.get(self._caller):
             execution.tell(request.what)
+
+    @prompt.GetWiring.handler
+    def _wiring(self, _: prompt.GetWiring) -> prompt.Wiring:
+        return mininet_outages.wiring(self._session)
+
+    @prompt.GetPortsDown.handler
+    def _ports_down(self, _: prompt.GetPortsDown) -> list[str]:
+        return mininet_outages.ports_down(self._session)
+
+    @prompt.SetLink.handler
+    def _set_link(self, request: prompt.SetLink) -> None:
+        mininet_outages.set_link(self._session, request)
+
+    @prompt.SetSwitch.handler
+    def _set_switch(self, request: prompt.SetSwitch) -> None:
+        mininet_outages.set_switch(self._session, request)
 
     def _let_time_pass(self) -> None:
         try:

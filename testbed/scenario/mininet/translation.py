@@ -20,7 +20,11 @@ from testbed.scenario.values.wording import escaped, first_few
 Options = dict[str, Any]
 # Mininet's own classes that ask for no more than a plain host or link.
 _PLAIN_CLASSES = ("mininet.node.Host", "mininet.link.Link", "mininet.link.TCLink", "mininet.link.TCIntf")
-_CHECKS: dict[str, TypeAdapter[Any]] = {"bw": TypeAdapter(Rate), "delay": TypeAdapter(Delay), "loss": TypeAdapter(Probability)}
+_CHECKS: dict[str, TypeAdapter[Any]] = {
+    "bw": TypeAdapter(Rate),
+    "delay": TypeAdapter(Delay),
+    "loss": TypeAdapter(Probability),
+}
 
 
 class Description(BaseModel):
