@@ -1,5 +1,7 @@
 """`testbed import mininet` and `testbed cli`."""
 
+import os
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -19,6 +21,8 @@ def cli(name: NameOption = DEFAULT) -> None:
     """Open Mininet's prompt on a live fabric."""
     from testbed.experiment.live.mininet_client import open_prompt
 
+    if os.isatty(2):
+        print("... starting Mininet's prompt", file=sys.stderr)
     raise typer.Exit(open_prompt(name))
 
 

@@ -109,7 +109,7 @@ class FabricSwitch(FabricNode):
         self.params["relay"].call(SetSwitch(self.name, is_up=False))
 
     def sendCmd(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise InputError(f"{self.name} is an eBPF switch, and runs no commands. `testbed show` has its counters")
+        raise InputError("a switch is an eBPF program, and runs no commands. `testbed show` has its counters")
 
     cmd = popen = sendCmd
 

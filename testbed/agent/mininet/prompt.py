@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from mininet.cli import CLI
 from mininet.log import error, lg, output
 
-from testbed.agent.mininet.messages import ReadScript
+from testbed.agent.mininet.messages import GetPortsDown, ReadScript
 from testbed.agent.mininet.nodes import FabricHost, FabricNet
 from testbed.agent.mininet.relay import Relay
 from testbed.errors import InputError, TestbedError
@@ -52,6 +52,13 @@ class Prompt(CLI):
             return any(self.onecmd(self.precmd(each)) for each in self._relay.call(ReadScript(line)).split("\n"))
         finally:
             self._source_depth -= 1
+
+    def do_links(self, _line: str) -> None:
+        """Report on links"""
+        down = set(self._relay.call(GetPortsDown()))  # Mininet would ask for each end, which is slow
+        for link in self.mn.links:
+            ends = ("DOWN" if end.port_name in down else "OK" for end in (link.intf1, link.intf2))
+            output(f"{link} ({' '.join(ends)})\n")
 
     def do_dpctl(self, _line: str) -> NoReturn:
         """Not available: the switches are not OpenFlow's."""
