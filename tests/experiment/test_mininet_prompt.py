@@ -20,20 +20,43 @@ link leaf1 spine1 down
 links
 source pings.cli
 link spine1 leaf1 up
-h1 ping -c1 h3
+h1 ping -c1 h4
 dpctl dump-flows
 leaf1 ifconfig
 exit
 h1 echo too late
 """
-PINGS = "# over the dead link, and beside it\r\npy net.ping([h1, h2, h3])\r\n"
+PINGS = "# over the dead link, and beside it\r\npy net.ping([h1, h2, h4])\r\n"
+# In one process, as each takes ten seconds to start there.
+TOPOLOGIES = """
+import os, testbed
+from mininet.topolib import TreeTopo
+from typer.testing import CliRunner
+from testbed.cli.main import app
+
+def invoke(line):
+    return CliRunner().invoke(app, line, catch_exceptions=False).output
+
+os.chdir("/tmp")
+answer = {}
+try:
+    testbed.load({"topology": {"mininet": "mine.py"}})
+except testbed.MachineError as error:
+    answer = {"refusal": error.exit_status, "ran": [os.path.exists("ran")]}
+invoke("import mininet mine.py -o mine.yaml")
+answer["ran"].append(os.path.exists("ran"))
+answer["hosts"] = len(testbed.load("mine.yaml").to_dict()["topology"]["hosts"])
+topo = TreeTopo(2, 2, lopts={"bw": 1000})
+graphs = [testbed.load(each).to_dict()["topology"] for each in (topo, {"topology": topo})]
+answer["rates"] = [[link["rate"] for link in graph["links"]] for graph in graphs]
+"""
 
 
 def check_session(printed, faults):
-    assert "leaf1 leaf1-eth1:h1-eth0 leaf1-eth2:h2-eth0 leaf1-eth3:spine1-eth1\n" in printed
+    assert "leaf1 leaf1-eth1:h1-eth0 leaf1-eth2:h2-eth0 leaf1-eth3:h3-eth0 leaf1-eth4:spine1-eth1\n" in printed
     assert re.search(r"^ 65536 +5 +\d", printed, re.M), printed
-    assert re.findall(r"(\S+) \(DOWN DOWN\)", printed) == ["leaf1-eth3<->spine1-eth1"]
-    assert "h1 -> h2 X \nh2 -> h1 X \nh3 -> X X \n" in printed
+    assert re.findall(r"(\S+) \(DOWN DOWN\)", printed) == ["leaf1-eth4<->spine1-eth1"]
+    assert "h1 -> h2 X \nh2 -> h1 X \nh4 -> X X \n" in printed
     assert "1 packets transmitted, 1 received" in printed
     assert "no OpenFlow" in printed and "runs no commands" in printed and "too late" not in printed
     ((kind, place, end),) = ((fault["kind"], fault["at"], fault["end_us"]) for fault in faults)
@@ -84,18 +107,10 @@ def test_ctrl_c_on_a_terminal_ends_only_the_command(lab):
 def test_on_a_native_host_without_qemu(tmp_path):
     with debian_machine(tmp_path / "console.log", real_time_cpus=2) as host:
         host.check("cat >mine.py", "from mininet.topo import *\nopen('ran', 'w')\ntopos = {'mine': LinearTopo}")
-        host.check("cat >named.yaml", "topology: {mininet: mine.py}")
-        status, printed = host.shell(f"{TESTBED} validate named.yaml; status=$?; ls; exit $status")
-        assert (status, "QEMU is not installed" in printed, "ran" in printed.split()) == (3, True, False)
-        assert "2 hosts, 2 switches" in host.check(f"{TESTBED} import mininet mine.py -o mine.yaml && ls ran")
-        from_objects = host.python(
-            "import testbed; from mininet.topolib import TreeTopo\n"
-            "topo = TreeTopo(2, 2, lopts={'bw': 1000})\n"
-            "answer = [testbed.load(each).to_dict()['topology'] for each in (topo, {'topology': topo})]"
-        )
-        assert [[link["rate"] for link in each["links"]] for each in from_objects] == [["1G"] * 6] * 2
+        assert host.python(TOPOLOGIES) == {"refusal": 3, "ran": [False, True], "hosts": 2, "rates": [["1G"] * 6] * 2}
 
         host.check("cat >pings.cli", PINGS)
         host.check(f"{TESTBED} up one-flow --set slowdown=256 --set switch.reroute=0")
-        check_session(host.check(f"{TESTBED} cli", SESSION), json.loads(host.check(f"{TESTBED} show faults --json")))
-        host.check(f"{TESTBED} down")
+        printed = host.check(f"{TESTBED} cli", SESSION)
+        faults = host.python("answer = invoke('show faults --json'); invoke('down')")
+        check_session(printed, json.loads(faults))

@@ -17,6 +17,7 @@ from testbed.studies.sweep import job as jobs
 from tests.support.machine import CHECKOUT
 
 PAGE = (CHECKOUT / "docs" / "mininet.md").read_text()
+UNTHROTTLED = {"nic.dcqcn": False}  # so that the slow link is never idle
 OPTIONS = """
 from mininet.link import TCLink
 from mininet.node import CPULimitedHost
@@ -55,11 +56,11 @@ def load(code, **topology):
 def test_the_example_runs_and_its_folder_and_sweeps_need_no_code(no_guest):
     for language, name in (("py", "dumbbell.py"), ("yml", "dumbbell.yaml")):
         Path(name).write_text(re.search(rf"```{language}\n(.*?)```", PAGE, re.S)[1])
-    result = testbed.run("dumbbell.yaml", "run", engine="guest")
+    result = testbed.run(testbed.load("dumbbell.yaml", changes=UNTHROTTLED), "run", engine="guest")
     # 245 packets, each with 82 bytes around it, through 10G; and 7 us of cable each way.
     assert result["duration_us"] == approx((1e6 + 245 * 82) * 8 / 10e3 + 14, rel=0.01)
     no_guest()
-    scenario = testbed.load("dumbbell.yaml")  # from the cache
+    scenario = testbed.load("dumbbell.yaml", changes=UNTHROTTLED)  # from the cache
     assert scenario.warnings == []
     Path("dumbbell.py").unlink()
     assert testbed.load("run/scenario.yaml").to_dict() == scenario.to_dict()
