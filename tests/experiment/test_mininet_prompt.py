@@ -94,6 +94,8 @@ def test_ctrl_c_on_a_terminal_ends_only_the_command(lab):
             answer(b"", b"mininet> ")
             answer(b"h1 ping h2\r", b"from 10.0.0.2")
             assert b"packet loss" in answer(b"\3", b"mininet> ")
+            answer(b"h1 echo go | tr go GO; head -1 | tr a-z A-Z\r", b"GO\r")
+            assert b"PASTED" in answer(b"pasted\r", b"mininet> ")
             answer(b"\3", b"Interrupt")
             os.write(ours, b"exit\r")
             assert prompt.wait(60) == 0

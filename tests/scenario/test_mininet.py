@@ -17,7 +17,7 @@ from testbed.studies.sweep import job as jobs
 from tests.support.machine import CHECKOUT
 
 PAGE = (CHECKOUT / "docs" / "mininet.md").read_text()
-UNTHROTTLED = {"nic.dcqcn": False}  # so that the slow link is never idle
+UNTHROTTLED = {"nic.congestion_control": "none"}  # so that the slow link is never idle
 OPTIONS = """
 from mininet.link import TCLink
 from mininet.node import CPULimitedHost

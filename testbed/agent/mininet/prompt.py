@@ -1,5 +1,6 @@
 """Mininet's own prompt, with the few changes that a fabric of ours and input from a pipe need."""
 
+import os
 import signal
 import sys
 from pathlib import Path
@@ -16,12 +17,22 @@ from testbed.errors import InputError, TestbedError
 _DEEPEST_SOURCE = 16
 
 
+class _Keyboard:
+    """Mininet passes a command one key each time that input is ready, which would strand keys that come together."""
+
+    def fileno(self) -> int:
+        return 0
+
+    def read(self, _size: int) -> str:
+        return os.read(0, 4096).decode(errors="replace")
+
+
 class Prompt(CLI):
     identchars = CLI.identchars + "-"  # as in p1-leaf1
 
     def __init__(self, network: FabricNet, relay: Relay) -> None:
         self._relay, self._source_depth = relay, 0
-        super().__init__(network)
+        super().__init__(network, stdin=_Keyboard())
 
     def precmd(self, line: str) -> str:
         if not self.isatty() and not self._source_depth and line != "EOF":
