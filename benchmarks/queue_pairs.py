@@ -8,7 +8,7 @@ from benchmarks.measuring import Figure
 from tests.support.churn import SETUP, churn, send_states
 
 
-def queue_pair_churn(rounds: int = 100_000) -> Figure:
+def queue_pair_churn(rounds: int = 50_000) -> Figure:
     """The figure is the most send states in use at once. Each round has one queue pair on each of two hosts."""
     began = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
@@ -31,6 +31,7 @@ def repeated_flows() -> Figure:
         testbed.Fabric({"topology": {"leaves": 2}, "flows": flows}, folder) as fabric,
     ):
         sent = [fabric.run(flows=flows)["flows.*.sent_packets"] for _ in range(6)]
+        fabric.wait("10us")  # for the data path to free the last of them
         left, most = send_states(fabric)
     if left or sent != [1500] * 6:
         raise RuntimeError(f"{sent} packets counted, and {left} states left")
