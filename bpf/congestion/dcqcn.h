@@ -8,11 +8,13 @@
 
 #define DCQCN_ONE (1ULL << 30) /* alpha and g are fractions of this */
 
+/* The keys of nic.dcqcn. testbed/scenario/devices/dcqcn.py says what each means. */
 struct dcqcn_settings {
-	u64 g, alpha_period, increase_period, byte_counter, fast_steps;
+	u64 g, initial_alpha, alpha_period, increase_period, byte_counter, fast_steps;
 	u64 additive_step, hyper_step, min_rate, cnp_interval;
 	/* 0 cuts on every CNP, as the paper does. Otherwise a CNP only sets flags, as in NICs. */
 	u64 cut_period;
+	u8 hyper_grows, cap_target, release, cnp_per_port;
 };
 
 struct dcqcn_state {
@@ -25,7 +27,9 @@ struct dcqcn_state {
 INLINE void dcqcn_start(struct dcqcn_state *qp, struct dcqcn_settings *set, u64 line_rate)
 {
 	qp->rate = qp->target = qp->line_rate = line_rate;
-	qp->alpha = DCQCN_ONE;
+	qp->alpha = set->initial_alpha;
+	qp->bytes = qp->timer_steps = qp->byte_steps = 0;
+	qp->limited = qp->alpha_flag = qp->cut_flag = 0;
 }
 
 STEP u64 dcqcn_power(u64 base, u64 exponent)
@@ -65,17 +69,36 @@ INLINE void dcqcn_cut(struct dcqcn_state *qp, struct dcqcn_settings *set, u64 no
 	qp->increase_at = now + set->increase_period;
 }
 
+/* How far both counts are past fast recovery. With no byte counter the timer stands for both, a step apart. */
+INLINE u64 dcqcn_hyper_steps(struct dcqcn_state *qp, struct dcqcn_settings *set)
+{
+	if (!set->byte_counter)
+		return beyond(qp->timer_steps, set->fast_steps + 1);
+	return beyond(MIN(qp->timer_steps, qp->byte_steps), set->fast_steps);
+}
+
+/* The timer's period, or the byte counter's, in the current phase. */
+INLINE u64 dcqcn_period(struct dcqcn_state *qp, struct dcqcn_settings *set, u64 period)
+{
+	return set->hyper_grows && dcqcn_hyper_steps(qp, set) ? period / 2 : period;
+}
+
 INLINE void dcqcn_increase(struct dcqcn_state *qp, struct dcqcn_settings *set)
 {
-	/* With no byte counter the timer stands for both, a step apart. */
-	bool by_bytes = set->byte_counter ? qp->byte_steps > set->fast_steps :
-					    qp->timer_steps > set->fast_steps + 1;
-	bool by_timer = qp->timer_steps > set->fast_steps;
+	u64 hyper_steps = dcqcn_hyper_steps(qp, set);
 
-	if (by_timer || by_bytes)
-		qp->target += by_timer && by_bytes ? set->hyper_step : set->additive_step;
-	qp->target = MIN(qp->target, qp->line_rate);
-	qp->rate = (qp->rate + qp->target + 1) / 2;
+	if (hyper_steps)
+		qp->target += set->hyper_step * (set->hyper_grows ? hyper_steps : 1);
+	else if (MAX(qp->timer_steps, qp->byte_steps) > set->fast_steps)
+		qp->target += set->additive_step;
+	if (set->cap_target)
+		qp->target = MIN(qp->target, qp->line_rate);
+	qp->rate = MIN((qp->rate + qp->target + 1) / 2, qp->line_rate);
+	if (qp->rate < qp->line_rate)
+		return;
+	qp->increase_at = ~0ULL;
+	if (set->release && !qp->cut_flag)
+		dcqcn_start(qp, set, qp->line_rate);
 }
 
 /* Runs the earliest timer that is due, and says whether there was one. */
@@ -91,9 +114,9 @@ STEP int dcqcn_step(struct dcqcn_state *qp, struct dcqcn_settings *set, u64 now)
 	}
 	if (qp->increase_at > now)
 		return 0;
+	qp->increase_at += dcqcn_period(qp, set, set->increase_period);
 	qp->timer_steps++;
 	dcqcn_increase(qp, set);
-	qp->increase_at = qp->rate < qp->line_rate ? qp->increase_at + set->increase_period : ~0ULL;
 	return 1;
 }
 
@@ -105,7 +128,8 @@ INLINE void dcqcn_advance(struct dcqcn_state *qp, struct dcqcn_settings *set, u6
 		bpf_repeat(1 << 20)
 			if (!dcqcn_step(qp, set, now))
 				break;
-	dcqcn_age_alpha(qp, set, now);
+	if (qp->limited)
+		dcqcn_age_alpha(qp, set, now);
 }
 
 INLINE void dcqcn_notified(struct dcqcn_state *qp, struct dcqcn_settings *set, u64 now)
@@ -135,7 +159,7 @@ INLINE void dcqcn_sent(struct dcqcn_state *qp, struct dcqcn_settings *set, u64 b
 	if (!set->byte_counter || qp->rate == qp->line_rate)
 		return;
 	qp->bytes += bytes;
-	if (qp->bytes >= set->byte_counter) {
+	if (qp->bytes >= dcqcn_period(qp, set, set->byte_counter)) {
 		qp->bytes = 0;
 		qp->byte_steps++;
 		dcqcn_increase(qp, set);

@@ -3,21 +3,25 @@
 #pragma once
 #include "nic/nic.h"
 
+u64 next_cnp_of_port[MAX_PORTS]; /* the earliest time for it, under nic.dcqcn.cnp_per_port */
+
 /* DCQCN's notification point. */
 STEP int nic_notify_sender(u32 node, u32 marked)
 {
 	struct node *host = NODE(node);
 	struct packet *packet = PACKET(marked);
-	struct receive_state *receiver = RECEIVE_STATE(packet->send_state);
+	struct dcqcn_settings *set = &host->nic.congestion.dcqcn;
+	u64 *next_cnp = set->cnp_per_port ? AT(next_cnp_of_port, packet->in_port) :
+					    &RECEIVE_STATE(packet->send_state)->next_cnp;
 
 	host->count.np_ecn_marked_roce_packets++;
-	if (!host->nic.congestion_control || engine.now < receiver->next_cnp)
+	if (!host->nic.congestion_control || engine.now < *next_cnp)
 		return 0;
 	u32 number = nic_make(node, packet->from, CNP, SEND_STATE(packet->send_state)->key.qpn);
 
 	if (!number)
 		return 0;
-	receiver->next_cnp = engine.now + host->nic.congestion.dcqcn.cnp_interval;
+	*next_cnp = engine.now + set->cnp_interval;
 	host->count.np_cnp_sent++;
 	return nic_send_plain(node, number);
 }

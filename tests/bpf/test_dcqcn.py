@@ -52,3 +52,15 @@ def test_one_mark_halves_only_its_own_queue_pair(run, verb):
     assert (result["flows.a.cnps"], result["flows.other.cnps"]) == (1, 0)
     assert result["flows.a.fct_us"] == approx(2 * 163, rel=0.06)
     assert {row["rate_limit_gbps"] for row in series(result, "flows", flow="other")} == {100}
+
+
+@pytest.mark.parametrize(
+    ("dcqcn", "receiver", "cnps"),
+    [("mlx5", "h4", 1), ("mlx5", "h5", 2), ({"cnp_per_port": False}, "h4", 2), ("paper", "h4", 2)],
+)
+def test_mlx5_keeps_its_interval_between_cnps_for_the_port(run, dcqcn, receiver, cnps):
+    """Two queue pairs have a packet marked, less than a microsecond apart."""
+    flows = [flow(size="40KB"), flow("h2", receiver, "40KB", "b")]
+    faults = [{"port": "spine1:leaf2", "mark": {"flow": name, "psn": 2}} for name in "ab"]
+    result = run(fabric(*flows, faults=faults, nic={"dcqcn": dcqcn}))
+    assert (result["hosts.*.np_ecn_marked_roce_packets"], result["hosts.*.np_cnp_sent"]) == (2, cnps)

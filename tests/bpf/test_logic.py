@@ -1,5 +1,6 @@
 """The data path's logic in the real kernel, on frames that scapy crafts."""
 
+import itertools
 import random
 
 import pytest
@@ -119,20 +120,22 @@ def test_a_pause_holds_only_enabled_lossless_priorities(kernel):
 
 
 def expected_rates(given, cnp_times, end_us):
-    """DCQCN in floating point with real timers, a microsecond at a time. Rates are in Mb/s."""
-    g, alpha_period, increase_period, steps, additive, hyper, floor, cut_period = given
+    """DCQCN in floating point with real timers, a microsecond at a time, while nothing is sent. Rates are in Mb/s."""
+    preset, g, initial_alpha, alpha_period, increase_period, steps, additive, hyper, floor, cut_period = given
     rate = target = 100_000.0
-    alpha, stage, first, flagged, cut_due, alpha_at, increase_at = 1.0, 0, None, False, False, None, None
+    alpha, stage, first, flagged, cut_due, alpha_at, increase_at = initial_alpha, 0, None, False, False, None, None
     for now in range(end_us):
         if now == alpha_at:
             alpha, flagged, alpha_at = (1 - g) * alpha + g * flagged, False, now + alpha_period
         cuts = cut_due and (now - first) % cut_period == 0
         if now == increase_at and not cuts:
             stage += 1
-            # The paper also wants its byte counter past F for the hyper step, and nothing is sent here.
-            step = hyper if cut_period and stage > steps + 1 else additive if stage > steps else 0
-            target = min(target + step, 100_000)
-            rate, increase_at = (rate + target) / 2, now + increase_period
+            # The others also want their byte counter past F for the hyper step.
+            target += hyper if preset == "hpcc" and stage > steps + 1 else additive if stage > steps else 0
+            target = min(target, 100_000) if preset == "hpcc" else target
+            rate, increase_at = min((rate + target) / 2, 100_000), now + increase_period
+            if preset == "mlx5" and rate == 100_000:
+                target, alpha, stage, first, alpha_at, increase_at = rate, initial_alpha, 0, None, None, None
         if cuts or (now in cnp_times and not cut_period):
             target = rate if stage or not cut_period else target
             rate, stage, cut_due, increase_at = max(rate * (1 - alpha / 2), floor), 0, False, now + increase_period
@@ -144,20 +147,59 @@ def expected_rates(given, cnp_times, end_us):
         yield rate
 
 
-@pytest.mark.parametrize(
-    ("preset", "given"),
-    [("paper", (1 / 256, 55, 55, 5, 40, 40, 100, 0)), ("hpcc", (1 / 256, 1, 900, 1, 50, 100, 100, 4))],
-)
-def test_dcqcn_rate_curve(kernel, preset, given):
-    kernel.set("nodes[1].nic.congestion.dcqcn", **dcqcn_settings(Dcqcn.model_validate(preset)))
-    kernel.set("send_states[1].congestion.dcqcn", limited=0, timer_steps=0, cut_flag=0, alpha_flag=0)
-    cnp_times, end_us = {10, 13, 71, 402, 403, 1777, 1790, 3001}, 9000
-    moments = sorted(cnp_times | set(range(0, end_us, 37)))
+def rates_after(kernel, dcqcn, events):
+    """A 100G queue pair's rate in Mb/s after each event. An event's value is microseconds, or MB for SENT."""
+    kernel.set("nodes[1].nic.congestion.dcqcn", **dcqcn_settings(Dcqcn.model_validate(dcqcn)))
     frame = bytes(roce(4))
-    calls = [(frame, START, 10**8, 1)]
-    for now in moments:
-        calls += [(frame, ADVANCE, now, 10**6), (frame, NOTIFIED if now in cnp_times else ADVANCE, now, 10**6)]
-    rates = [kbps / 1000 for kbps in kernel.run("react", calls)[0][2::2]]
+    calls = [(frame, START, 10**8, 1), *((frame, event, value, 10**6) for event, value in events)]
+    return [kbps / 1000 for kbps in kernel.run("react", calls)[0][1:]]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        ("paper", 1 / 256, 1, 55, 55, 5, 40, 200, 100, 0),
+        ("mlx5", 5 / 1024, 1023 / 1024, 1, 300, 1, 5, 50, 1, 4),
+        ("hpcc", 1 / 256, 1, 1, 900, 1, 50, 100, 100, 4),
+    ],
+    ids=lambda given: given[0],
+)
+def test_dcqcn_rate_curve(kernel, given):
+    cnp_times, end_us = {10, 13, 71, 4402, 4403, 4777, 4790, 6001}, 12_000
+    moments = sorted(cnp_times | set(range(0, end_us, 49)))
+    events = [(event, now) for now in moments for event in (ADVANCE, NOTIFIED if now in cnp_times else ADVANCE)]
+    rates = rates_after(kernel, given[0], events)[1::2]
     expected = list(expected_rates(given, cnp_times, end_us))
     assert rates == approx([expected[now] for now in moments], rel=1e-4)
-    assert min(rates) < 0.3 * 100_000
+    assert min(rates) < 0.35 * 100_000
+
+
+@pytest.mark.parametrize(
+    ("dcqcn", "is_released"),
+    [("mlx5", True), ({"release": False}, False), ("hpcc", False), ("paper", False)],
+)
+def test_only_a_released_queue_pair_is_cut_again_as_at_first(kernel, dcqcn, is_released):
+    events = [(event, at + wait) for at in (0, 10**5) for event, wait in ((ADVANCE, 0), (NOTIFIED, 0), (ADVANCE, 5))]
+    _, _, first, recovered, _, second = rates_after(kernel, dcqcn, events)
+    assert (first, recovered) == (approx(50_000, rel=0.025), 100_000)
+    assert second == (first if is_released else approx(100_000, rel=5 / 1024 / 2))
+
+
+def test_sending_alone_can_release_a_queue_pair(kernel):
+    events = [(NOTIFIED, 0), (ADVANCE, 5), *[(SENT, 3)] * 15, (ADVANCE, 200), (NOTIFIED, 200), (ADVANCE, 205)]
+    rates = rates_after(kernel, "mlx5", events)
+    assert (rates[-2], rates[-1]) == (100_000, rates[1])
+
+
+@pytest.mark.parametrize(
+    ("changes", "steps"),
+    [({}, [200, 0, 400, 600, 800]), ({"hyper_grows": False}, [200, 0, 200, 0, 200])],
+)
+def test_the_papers_hyper_increase_grows_and_quickens(kernel, changes, steps):
+    """The byte counter is taken well past F. Then the timer's sixth expiry, at 330 us, is the first hyper step."""
+    events = [*[(NOTIFIED, 0)] * 4, *[(SENT, 10)] * 12, *((ADVANCE, now) for now in (329, 330, 358, 385, 413, 440))]
+    rates = rates_after(kernel, {"preset": "paper"} | changes, events)[-6:]
+    target = 12_500 + (7 + 5) * 40  # the rate before the last cut, and the additive steps of both counts
+    for (before, after), step in zip(itertools.pairwise(rates), steps, strict=True):
+        target += step
+        assert after == approx((before + target) / 2 if step else before, abs=0.01)
