@@ -31,7 +31,7 @@ class StartUnit(StrEnum):
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="In any order.", readable=False)]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="SCENARIO", help="The file to write.", readable=False)]
 Hosts = Annotated[
-    int | None, typer.Option(metavar="N", min=2, help="Keep at most N hosts, and as many of their switches as fit.")
+    int | None, typer.Option(metavar="N", min=2, help="Keep at most N hosts, with all the paths between them.")
 ]
 Flows = Annotated[int | None, typer.Option(metavar="N", min=1, help="Keep the first N flows, or draw N from a CDF.")]
 Scale = Annotated[str | None, typer.Option(metavar="SHARE", help="Multiply sizes and start times, as by 1/100.")]
@@ -58,7 +58,7 @@ def htsim(
     hosts: Hosts = None,
     flows: Flows = None,
     scale: Scale = None,
-    start_unit: Annotated[StartUnit | None, typer.Option(help="Of the matrix's start times. Default: ps.")] = None,
+    start_unit: Annotated[StartUnit | None, typer.Option(help="Of the matrix's start times. Default: us.")] = None,
     force: Force = False,
 ) -> None:
     """htsim: a .topo file, a connection matrix, or both."""

@@ -86,6 +86,7 @@ def _faults(draft: Draft) -> list[dict[str, Any]]:
     faults: list[dict[str, Any]] = [
         {"link": f"{cable.a}:{cable.b}", "loss": units.percent(cable.loss)} for cable in draft.cables if cable.loss
     ]
+    faults += ({"link": f"{cable.a}:{cable.b}", "mtu": cable.mtu} for cable in draft.cables if cable.mtu)
     links = {frozenset(cable[:2]) for cable in draft.cables}
     for a, b, time in draft.outages:
         if frozenset((a, b)) in links:
@@ -102,9 +103,10 @@ def _traffic(draft: Draft) -> dict[str, Any]:
     sections: dict[str, Any] = {"flows": list(map(_flow, draft.transfers))}
     if draft.stop is None:
         return sections
-    sections["limit"] = TIME.exact(min(draft.stop, _LONGEST_RUN))
     if draft.stop > _LONGEST_RUN:
-        draft.dropped.append(f"The stop after {TIME.rounded(draft.stop)}: a run lasts at most {sections['limit']}.")
+        draft.dropped.append(f"The time to stop, which is later than {MOST_TIME}. The run ends when its flows do.")
+        return sections
+    sections["limit"] = TIME.exact(draft.stop)
     if fitting.is_cut_short(draft):
         draft.assumed.append("The original stops before its flows can end. So `expect` lets them be `stalled`.")
         sections["expect"] = [{"value": "flows.*.status", "lacks": "failed"}]

@@ -5,10 +5,9 @@ this module infers that.
 """
 
 import re
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 from testbed.importers import source
 from testbed.importers.draft import Cable, Draft
@@ -23,6 +22,7 @@ _SWITCH_WORDS = re.compile(r"(?<![a-z])(superspine|spine|leaf|leaves|tor|switch|
 _HOST_WORDS = re.compile(r"(?<![a-z])(host|server|srv|client|pc|gpu|h)s?(?![a-z])")
 _UPPER_TIERS = re.compile(r"spine|core|border")
 _OUTSIDE = ("host", "mgmt-net", "macvlan")
+_VARIABLE = re.compile(r"\$\$|\$\{(\w+):?[-=]([^{}\n]*)\}")
 _USUAL_MTU = 9500
 
 
@@ -55,7 +55,8 @@ class _Lab:
     def __init__(self, path: Path, draft: Draft) -> None:
         self._path, self._draft = path, draft
         self._link_keys: list[str] = []
-        text = re.sub(r"\$\{(\w+):?[-=]([^{}\n]*)\}", self._default, source.read(path, yaml_source.MOST_BYTES))
+        # containerlab expands variables before it parses the file, so they may stand where YAML allows no braces.
+        text = _VARIABLE.sub(self._default, source.read(path, yaml_source.MOST_BYTES))
         try:
             self._data, self._lines = yaml_source.parse(text)
         except yaml_source.SourceError as error:
@@ -72,8 +73,14 @@ class _Lab:
         for name in self._mapping("topology", "nodes"):
             own = self._mapping("topology", "nodes", name)
             of_kind = self._mapping("topology", "kinds", str((defaults | own).get("kind")))
-            own = self._mapping("topology", "groups", str((defaults | of_kind | own).get("group"))) | own
-            nodes[name] = defaults | self._mapping("topology", "kinds", str((defaults | own).get("kind"))) | own
+            of_group = self._mapping("topology", "groups", str((defaults | of_kind | own).get("group")))
+            of_kind = self._mapping("topology", "kinds", str((defaults | of_group | own).get("kind")))
+            nodes[name] = node = defaults | of_kind | of_group | own
+            if labels := [each["labels"] for each in (own, of_group, of_kind, defaults) if _has_labels(each)]:
+                node["labels"] = dict(ChainMap(*labels))
+            if not re.fullmatch(r"[\w-]+", _kind(node), re.ASCII):
+                hint = ". A variable needs a default, as in ${KIND:=linux}" if "$" in _kind(node) else ""
+                raise refusal(self._where("topology", "nodes", name), f"{_kind(node)!r} is not a kind of node{hint}")
         return nodes
 
     def links(self, nodes: dict[str, Any]) -> list[tuple[str, str, str]]:
@@ -81,6 +88,8 @@ class _Lab:
         if not isinstance(links, list):
             raise refusal(self._where("topology", "links"), "links must be a list")
         pairs, outside, mtus = [], [], []
+        used: set[str] = set()
+        reused = []
         for index, link in enumerate(links):
             where = self._where("topology", "links", index)
             if not isinstance(link, dict) or not isinstance(
@@ -96,12 +105,18 @@ class _Lab:
             for name in names:
                 if name not in nodes:
                     raise refusal(where, f"unknown node {name[:60]!r}. {suggestion(name, nodes)}")
+            for interface in filter(None, map(_interface, ends)):
+                if interface in used:
+                    reused.append(interface[:60])
+                used.add(interface)
             if not re.fullmatch(r"\d{2,6}", mtu := str(link.get("mtu") or _USUAL_MTU)):
                 raise refusal(where, f"the mtu {mtu[:40]!r} is not a number of bytes")
             mtus.append(int(mtu))
             pairs.append((names[0], names[1], where))
             self._link_keys += [key for key in link if key not in ("endpoints", "type", "mtu")]
             self._link_keys += [key for end in ends if isinstance(end, dict) for key in end if key != "node"]
+        if reused:
+            self._draft.warnings.append(f"These interfaces are in several links, all kept: {first_few(reused)}.")
         if outside:
             self._draft.dropped.append(f"Links that leave the lab: {first_few(outside)}.")
         self._draft.fit_mtu(min(mtus, default=_USUAL_MTU))
@@ -122,6 +137,8 @@ class _Lab:
             self._draft.dropped += [f"{what}: {first_few(keys, 100)}."] if keys else []
 
     def _default(self, variable: re.Match[str]) -> str:
+        if variable[0] == "$$":
+            return "$"
         self._draft.assumed.append(f"The variable {variable[1]} has its default, {variable[2]!r}.")
         return variable[2]
 
@@ -136,6 +153,12 @@ class _Lab:
 
     def _where(self, *steps: str | int) -> str:
         return f"{self._path}:{self._lines.get(steps, 1)}"
+
+
+def _interface(end: Any) -> str | None:
+    """An endpoint as `node:interface`, if it names an interface."""
+    text = f"{end.get('node')}:{end.get('interface') or ''}" if isinstance(end, dict) else str(end)
+    return text if text.partition(":")[2] else None
 
 
 def _switches(nodes: dict[str, dict[str, Any]], neighbours: dict[str, set[str]], draft: Draft) -> list[str]:
@@ -159,14 +182,18 @@ def _switches(nodes: dict[str, dict[str, Any]], neighbours: dict[str, set[str]],
 
 
 def _kind(node: dict[str, Any]) -> str:
-    return normalize("NFKC", str(node.get("kind"))).lower().strip(" .")[:60]
+    return str(node.get("kind")).lower()[:60]
+
+
+def _has_labels(node: dict[str, Any]) -> bool:
+    return isinstance(node.get("labels"), dict)
 
 
 def _role(name: str, node: dict[str, Any]) -> str | None:
     if not _HOST_KINDS.fullmatch(_kind(node)):
         return "switch"
-    labels = node.get("labels")
-    words = f"{name} {node.get('group', '')} {labels.get('role', '') if isinstance(labels, dict) else ''}".lower()
+    role = node["labels"].get("role", "") if _has_labels(node) else ""
+    words = f"{name} {node.get('group', '')} {role}".lower()
     if _HOST_WORDS.search(words):
         return "host"
     return "switch" if _ROUTER_IMAGES.search(str(node.get("image")).lower()) or _SWITCH_WORDS.search(words) else None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from testbed.errors import InputError
-from testbed.importers import assembly, fitting, layout, tidying
+from testbed.importers import assembly, cutting, fitting, layout, tidying
 from testbed.importers.draft import Draft
 from testbed.importers.fitting import Shrinking
 from testbed.importers.source import refusal
@@ -28,7 +28,10 @@ class Imported:
 def convert(original: Draft, options: Shrinking) -> Imported:
     """Raises InputError."""
     tidying.tidy(original)
-    draft = fitting.shrunk(original, options)
+    try:
+        draft = fitting.shrunk(original, options)
+    except cutting.NoCut as error:
+        raise refusal(first_few(original.files), f"--hosts {options.hosts}: {error}") from None
     if excesses := fitting.excesses(draft):
         raise _too_large(original, options, f"there are {' and '.join(excesses)}".replace("are a ", "is a ", 1))
     body = layout.lay_out(assembly.assemble(draft))
@@ -48,7 +51,10 @@ def convert(original: Draft, options: Shrinking) -> Imported:
 
 
 def _too_large(original: Draft, options: Shrinking, cause: str) -> InputError:
-    better, draft = fitting.advice(original, options)
+    try:
+        better, draft = fitting.advice(original, options)
+    except cutting.NoCut as error:
+        return refusal(first_few(original.files), f"{cause}. No part of it fits: {error}")
     advice = "Shrink it with --hosts, --flows or --scale"
     if better != options and not fitting.excesses(draft):
         kept = f"{counted(len(draft.hosts), 'host')} and {counted(fitting.flow_count(draft), 'flow')}"
@@ -89,8 +95,8 @@ def _report(draft: Draft, resolved: Resolved, run_time: list[str]) -> list[str]:
     for title, notes in (
         ("Not carried over", draft.dropped),
         ("Assumed", draft.assumed),
-        ("Changed, as asked", draft.asked),
-        ("Warning", hazards.warnings(resolved)),
+        ("Changed by the options", draft.asked),
+        ("Warning", draft.warnings + hazards.warnings(resolved)),
     ):
         lines += ["", f"{title}:"] if notes else []
         lines += (line for note in dict.fromkeys(notes) for line in layout.wrapped(note, "- ", "  "))

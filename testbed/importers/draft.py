@@ -19,7 +19,7 @@ from testbed.scenario.values.units import RATE, TIME
 from testbed.scenario.values.wording import first_few
 
 USUAL_RATE, USUAL_DELAY = RATE.parse("100G"), TIME.parse("1us")
-_ROCE_HEADERS = 104
+ROCE_HEADERS = 104
 
 
 class Cable(NamedTuple):
@@ -29,6 +29,7 @@ class Cable(NamedTuple):
     delay: int = USUAL_DELAY
     where: str = ""
     loss: float = 0
+    mtu: int | None = None  # set only if it is too small for RoCE's packets
 
     @property
     def ports(self) -> tuple[tuple[str, str], tuple[str, str]]:
@@ -74,6 +75,7 @@ class Draft:
     # What the user is told.
     dropped: list[str] = field(default_factory=list)
     assumed: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # what looks wrong in the original, and is kept
     asked: list[str] = field(default_factory=list)  # what --hosts, --flows and --scale changed
 
     def copy(self) -> "Draft":
@@ -84,7 +86,7 @@ class Draft:
         self.cables = [Cable(host, "sw") for host in hosts]
 
     def fit_mtu(self, ip_mtu: int) -> None:
-        self.mtu = max(size for size in MTUS if size + _ROCE_HEADERS <= ip_mtu or size == MTUS[0])
+        self.mtu = max(size for size in MTUS if size + ROCE_HEADERS <= ip_mtu or size == MTUS[0])
         self.assumed.append(f"RoCE's payload is {self.mtu} bytes, the most that suits the smallest MTU, {ip_mtu}.")
 
     def node_names(self, given: Iterable[str]) -> dict[str, str]:

@@ -34,9 +34,10 @@ class Shrinking:
 
 
 def shrunk(original: Draft, options: Shrinking) -> Draft:
+    """Raises NoCut."""
     draft = original.copy()
     if options.hosts:
-        cutting.keep_hosts(draft, options.hosts)
+        cutting.keep_hosts(draft, options.hosts, options.flows)
     if not draft.transfers and not draft.cdf:
         tidying.add_example_traffic(draft)
     if options.flows and draft.cdf:
@@ -61,9 +62,8 @@ def excesses(draft: Draft) -> list[str]:
 def advice(original: Draft, options: Shrinking) -> tuple[Shrinking, Draft]:
     """Options that bring the original within the limits and under a minute, and the draft that they give."""
     draft = shrunk(original, options)
-    hosts = min(options.hosts or MOST_HOSTS, MOST_HOSTS, len(original.hosts))
-    while cutting.excesses(draft) and hosts >= 2:
-        options, hosts = replace(options, hosts=hosts), hosts // 2
+    if cutting.excesses(draft):
+        options = replace(options, hosts=min(MOST_HOSTS, len(original.hosts)))
         draft = shrunk(original, options)
     if flow_count(draft) > MOST_QUEUE_PAIRS:
         options = replace(options, flows=MOST_QUEUE_PAIRS)

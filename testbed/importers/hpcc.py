@@ -6,13 +6,13 @@ and `hpcc_settings` converts the config.
 
 import re
 from collections.abc import Iterator
-from itertools import dropwhile, islice
+from itertools import dropwhile, islice, takewhile
 from pathlib import Path
 
 from testbed.importers import hpcc_flows, hpcc_settings
 from testbed.importers.draft import Cable, Draft, naturally
-from testbed.importers.hpcc_config import Config, is_config
-from testbed.importers.source import Row, Source, check_extent, one_of_each, refusal
+from testbed.importers.hpcc_config import NS3_DATACENTER, Config, is_config
+from testbed.importers.source import MOST_NODES, Row, Source, check_extent, one_of_each, refusal
 from testbed.scenario.traffic import size_distribution
 from testbed.scenario.values.units import RATE, TIME
 from testbed.scenario.values.wording import counted
@@ -45,47 +45,61 @@ def read(paths: list[Path]) -> Draft:
     hpcc_settings.apply(config, draft)
     if draft.transfers:
         hpcc_flows.start_at_zero(draft)
-    else:
-        draft.outages = [(a, b, time - hpcc_settings.USUAL_START) for a, b, time in draft.outages]
     draft.files = [sources[kind].path for kind in ("config", "topology", "flow", "CDF", "trace") if kind in sources]
     return draft
 
 
 def _numeric_rows(source: Source) -> Iterator[Row]:
-    """A title above the first number is passed over."""
-    return dropwhile(lambda row: not re.match(r'"?[-+.\d]', row.words[0]), source.rows())
-
-
-def _cells(row: Row) -> list[str]:
-    return size_distribution.read_rows(" ".join(row.words)).get("line 1", [])
+    """The rows from the first number on. Commas or semicolons may separate the columns, as in a spreadsheet's file."""
+    for where, words in dropwhile(lambda row: not re.match(r'"?[-+.\d]', row.words[0]), source.rows()):
+        if separator := re.match(r"[^ ,;]* ?([,;])", " ".join(words)):
+            words = [cell for each in " ".join(words).split(separator[1]) if (cell := each.strip(' "'))]
+        if words:
+            yield Row(where, words)
 
 
 def _is_cdf(source: Source) -> bool:
-    if not (first := next(_numeric_rows(source), None)):
+    """Its rows have two columns. The first line may have only the mean size."""
+    widths = [len(row.words) for row in islice(_numeric_rows(source), 2)]
+    return widths[:1] == [2] or widths == [1, 2]
+
+
+def _is_trace_list(source: Source) -> bool:
+    """A count, and then that many different node ids. A short flow file can look the same, so the name must agree."""
+    if "trace" not in source.path.name.lower():
         return False
-    return len(_cells(first)) == 2 or (len(_cells(first)) > 2 and bool(re.search("[,;]", first.words[0])))
+    rows = takewhile(lambda row: re.match(r"[-+.\d]", row.words[0]), _numeric_rows(source))
+    count, *ids = [word for row in islice(rows, MOST_NODES) for word in row.words] or [""]
+    return count == str(len(ids)) == str(len(set(ids))) and all(map(str.isdecimal, ids))
 
 
 def _is_simai(head: Row) -> bool:
-    """It counts nodes, GPUs in a server, NVSwitches, other switches and links, and names the GPU."""
+    """SimAI counts nodes, GPUs in a server, NVSwitches, other switches and links, and then names the GPU."""
     return len(head.words) == 6 and head.words[5][0].isalpha()
+
+
+def _counts_tors(head: Row) -> bool:
+    """ns3-datacenter counts nodes, switches, ToRs and links. Some of its programs read two link rates after those."""
+    if not 4 <= len(head.words) <= 6 or not all(word.isdecimal() and len(word) < 20 for word in head.words):
+        return False
+    nodes, switches, tors = map(int, head.words[:3])
+    return nodes > switches >= tors
 
 
 def _kind(source: Source) -> str:
     if is_config(source):
         return "config"
-    rows = list(islice(_numeric_rows(source), 2))
+    if _is_trace_list(source):
+        return "trace"
     if _is_cdf(source):
         return "CDF"
-    if rows:
-        cells = _cells(rows[0])
-        if len(cells) == 1:
-            is_flows = len(rows) == 1 or (len(rows[1].words) >= 4 and "trace" not in source.path.name.lower())
-            return "flow" if is_flows or "flow" in source.path.name.lower() else "trace"
-        if len(cells) <= 4 or _is_simai(rows[0]):
-            return "topology"
+    head = next(_numeric_rows(source), Row(str(source.path), []))
+    if len(head.words) == 1:
+        return "flow"
+    if len(head.words) == 3 or _is_simai(head) or _counts_tors(head):
+        return "topology"
     raise refusal(
-        rows[0].where if rows else source.path,
+        head.where,
         "this starts none of HPCC's files. A topology starts with its counts of nodes, switches and links, "
         "a flow file with its count, a CDF with a size and a percentage, and a config with keys such as TOPOLOGY_FILE",
     )
@@ -120,8 +134,13 @@ def _is_file(path: Path) -> bool:
 def _read_topology(source: Source, config: Config, draft: Draft) -> None:
     rows = _numeric_rows(source)
     head = next(rows, Row(str(source.path), []))
-    # ns3-datacenter counts its ToRs before the links.
-    columns = {0: "nodes", 1: "switches", 4 if _is_simai(head) else max(2, len(head.words) - 1): "links"}
+    if len(head.words) > 3 and not _is_simai(head) and not _counts_tors(head):
+        raise refusal(head.where, "a topology starts with its counts of nodes, switches and links")
+    if _counts_tors(head):
+        config.program = config.program or NS3_DATACENTER
+        if rest := head.words[4:]:
+            draft.dropped.append(f"{' '.join(rest)} on the topology's first line. Each link has the rate in its row.")
+    columns = {0: "nodes", 1: "switches", 4 if _is_simai(head) else 3 if _counts_tors(head) else 2: "links"}
     nodes, switches, links = (head.whole(column, f"the count of {what}") for column, what in columns.items())
     if _is_simai(head):
         switches = head.whole(2, "the count of NVSwitches") + head.whole(3, "the count of switches")
@@ -148,10 +167,18 @@ def _read_topology(source: Source, config: Config, draft: Draft) -> None:
 
 
 def _read_cdf(source: Source, draft: Draft) -> None:
+    rows = size_distribution.read_rows(source.text)
+    first = next(iter(rows), "")
+    stated_mean = rows.pop(first)[0] if len(rows.get(first, [])) == 1 else None
     try:
-        draft.cdf = size_distribution.parse(size_distribution.read_rows(source.text))
+        draft.cdf = size_distribution.parse(rows)
     except ValueError as error:
         raise refusal(source.path, error) from None
+    if stated_mean:
+        draft.dropped.append(
+            f"The mean on the first line of {source.path.name}, {stated_mean[:40]}. With sizes in bytes, and straight "
+            f"lines between the rows, the mean is {size_distribution.mean(draft.cdf):.0f}."
+        )
     draft.cdf_flows = _CDF_FLOWS
     draft.assumed.append(
         f"A CDF gives only sizes. Flows arrive as a Poisson process at 30 % load, and there are {_CDF_FLOWS} "

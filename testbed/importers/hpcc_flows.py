@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from testbed.importers import fitting
-from testbed.importers.draft import Draft, Transfer
-from testbed.importers.hpcc_config import Config
+from testbed.importers.draft import USUAL_RATE, Draft, Transfer
+from testbed.importers.hpcc_config import CONWEAVE, HPCC, NS3_RDMA, Config
 from testbed.importers.source import Row, Source, refusal
 from testbed.scenario.traffic.flows import MOST_FLOW_SIZE
 from testbed.scenario.values.clock import NS, SECOND
@@ -16,37 +16,41 @@ from testbed.scenario.values.fields import MOST_TIME
 from testbed.scenario.values.units import SIZE, TIME
 from testbed.scenario.values.wording import counted, first_few
 
-_HPCC, _NS3_RDMA, _CONWEAVE = "dport bytes start", "packets start stop", "bytes start"
-_OWNERS = {_HPCC: "HPCC", _NS3_RDMA: "ns3-rdma", _CONWEAVE: "ConWeave"}
+_COLUMNS = {HPCC: "dport bytes start", NS3_RDMA: "packets start stop", CONWEAVE: "bytes start"}
 _USUAL_PRIORITY, _USUAL_DPORT = 3, 100
 
 
 def read(source: Source, rows: Iterator[Row], config: Config, draft: Draft) -> None:
     head = next(rows, Row(str(source.path), []))
+    if len(head.words) > 1:
+        raise refusal(head.where, "a flow file starts with a line that has only the count of its flows")
     count, hosts = head.whole(0, "the count of flows"), set(draft.hosts)
-    payload, dialect = config.payload(), ""
+    flows = list(islice(rows, count))
+    payload, dialect = config.payload(), _dialect(flows, config)
+    columns = f"src dst priority {_COLUMNS[dialect]}"
+    if dialect == CONWEAVE:
+        config.program = config.program or CONWEAVE
     stops: list[int] = []
-    for row in islice(rows, count):
-        dialect = dialect or _dialect(row, config)
-        if len(row.words) != 3 + len(dialect.split()):
-            raise refusal(row.where, f"a flow has these columns: src dst priority {dialect}")
+    for row in flows:
+        if len(row.words) != len(columns.split()):
+            raise refusal(row.where, f"a flow has these columns: {columns}")
         ends = f"n{row.whole(0, 'the source')}", f"n{row.whole(1, 'the destination')}"
         if hosts and not hosts.issuperset(ends):
             raise refusal(row.where, f"node {min(set(ends) - hosts)[1:]} is not a host of the topology")
         priority = row.whole(2, "the priority", 7)
         keys = {} if priority == _USUAL_PRIORITY else {"dscp": priority << 3}
-        if dialect == _NS3_RDMA:
+        if dialect == NS3_RDMA:
             size, start = row.whole(3, "the count of packets") * payload, _time(row, 4, "the start")
             stops.append(_time(row, 5, "the stop"))
         else:
             size, start = row.whole(len(row.words) - 2, "the size"), _time(row, len(row.words) - 1, "the start")
-        if dialect == _HPCC and (dport := row.whole(3, "the dport", 65535)) != _USUAL_DPORT:
+        if dialect == HPCC and (dport := row.whole(3, "the dport", 65535)) != _USUAL_DPORT:
             keys["dport"] = dport
         draft.transfers.append(Transfer(*ends, size, start, row.where, keys or None))
     check_count(source, head, count, len(draft.transfers), rows, "flow", draft)
-    if dialect:
-        each = f", with {payload} bytes in a packet" if dialect == _NS3_RDMA else ""
-        draft.assumed.append(f"{source.path.name} has {_OWNERS[dialect]}'s columns: src dst priority {dialect}{each}.")
+    if flows:
+        each = f", with {payload} bytes in a packet" if dialect == NS3_RDMA else ""
+        draft.assumed.append(f"{source.path.name} has {dialect}'s columns: {columns}{each}.")
     ends_of_run = [config.stop(), max(stops, default=None)]
     draft.stop = min((time for time in ends_of_run if time is not None), default=None)
     _end_in_time(draft, stops)
@@ -77,21 +81,24 @@ def start_at_zero(draft: Draft) -> None:
     )
 
 
-def _dialect(row: Row, config: Config) -> str:
-    """By the first flow."""
-    if len(row.words) != 6:
-        return _CONWEAVE if len(row.words) == 5 else _HPCC
-    fourth, fifth, sixth = (row.number(column, f"column {column + 1}") for column in (3, 4, 5))
-    could_be_hpcc = fourth <= 65535 and row.words[4].isdecimal() and fifth > 0
-    if sixth <= fifth:
-        return _NS3_RDMA if config.is_ns3_rdma else _HPCC
-    if could_be_hpcc and not config.path:
-        raise refusal(
-            row.where,
-            f"this could be HPCC's `{_HPCC}` or ns3-rdma's `{_NS3_RDMA}`. "
-            "Give the config file too, or write ns3-rdma's start with a point, as in 2.0",
-        )
-    return _HPCC if could_be_hpcc and not config.is_ns3_rdma else _NS3_RDMA
+def _dialect(flows: list[Row], config: Config) -> str:
+    """Whose columns the file has. All its rows decide together, and the config only where they leave it open."""
+    if not flows or len(flows[0].words) != 6:
+        return CONWEAVE if flows and len(flows[0].words) == 5 else HPCC
+    rows = [row for row in flows if len(row.words) == 6]
+    stops_after_start = [row.number(5, "column 6") > row.number(4, "column 5") for row in rows]
+    fits_hpcc = all(row.number(3, "column 4") <= 65535 and row.words[4].isdecimal() for row in rows)
+    if not any(stops_after_start) or (fits_hpcc and not all(stops_after_start)):
+        return HPCC
+    if all(stops_after_start) and not fits_hpcc:
+        return NS3_RDMA
+    if config.path:
+        return NS3_RDMA if config.program == NS3_RDMA else HPCC
+    raise refusal(
+        rows[0].where,
+        f"this could be HPCC's `{_COLUMNS[HPCC]}` or ns3-rdma's `{_COLUMNS[NS3_RDMA]}`. "
+        "Give the config file too, or write ns3-rdma's start with a point, as in 2.0",
+    )
 
 
 def _time(row: Row, column: int, what: str) -> int:
@@ -100,13 +107,13 @@ def _time(row: Row, column: int, what: str) -> int:
 
 def _end_in_time(draft: Draft, stops: list[int]) -> None:
     """Shortens flows that are stopped before their end. These files give an endless flow a huge size."""
-    if draft.stop is None or not draft.cables:
+    if draft.stop is None:
         return
     rates, largest, shortened = fitting.host_rates(draft), SIZE.parse(MOST_FLOW_SIZE), []
     for index, each in enumerate(draft.transfers):
         stop = min(stops[index], draft.stop) if stops else draft.stop
-        if stop < draft.stop or each.size > largest:
-            room = max(0, stop - each.start) * rates[each.source] // (8 * SECOND)
+        if each.start < draft.stop and (stop < draft.stop or each.size > largest):
+            room = max(0, stop - each.start) * (rates[each.source] or USUAL_RATE) // (8 * SECOND)
             if room < each.size:
                 draft.transfers[index] = each._replace(size=room)
                 shortened.append(each.line)

@@ -7,8 +7,9 @@ import math
 import re
 from typing import Any
 
+from testbed.importers import hpcc_buffers
 from testbed.importers.draft import Draft
-from testbed.importers.hpcc_config import Config
+from testbed.importers.hpcc_config import NS3_RDMA, Config
 from testbed.importers.source import Row
 from testbed.scenario.devices.dcqcn import DCQCN_PRESETS
 from testbed.scenario.devices.switch import CNP_PRIORITY
@@ -19,10 +20,11 @@ from testbed.scenario.values.clock import SECOND, US
 from testbed.scenario.values.units import RATE, SIZE, TIME
 from testbed.scenario.values.wording import first_few
 
-USUAL_START = 2 * SECOND  # LINK_DOWN counts from this time, at which the traffic usually starts
-_CELL = 1030  # ns3-rdma's unit of buffer
 _ALGORITHMS = {3: "HPCC", 7: "TIMELY", 8: "DCTCP", 10: "HPCC-PINT"}
 _BALANCERS = {2: ("DRILL", "adaptive"), 3: ("CONGA", "flowlet"), 6: ("LetFlow", "flowlet"), 9: ("ConWeave", "ecmp")}
+_FLOWLET_GAP = "100us"  # of ConWeave's CONGA and LetFlow
+# What HPCC takes for a key that is missing, where that differs from the preset `hpcc`.
+_DCQCN_DEFAULTS = {"alpha_period": "55us", "fast_steps": 5}
 _TIMES = {
     "ALPHA_RESUME_INTERVAL": "alpha_period",
     "RP_TIMER": "increase_period",
@@ -38,7 +40,7 @@ _LEFT_OUT = {
         r"U_TARGET|MI_THRESH|INT_MULTI|MULTI_RATE|SAMPLE_FEEDBACK|FAST_REACT|PINT_.*|DCTCP_RATE_AI|GLOBAL_T"
     ),
     "Windows, since rxe has its own": r"HAS_WIN|VAR_WIN",
-    "ACKs and recovery; rxe goes back N, and asks for an ACK every 8 packets (nic.ack_every)": r"L2_.*|ACK_HIGH_PRIO",
+    "ACKs and recovery; rxe goes back N, and requests an ACK every 8 packets (nic.ack_every)": r"L2_.*|ACK_HIGH_PRIO",
     "Other keys": r".*",
 }
 
@@ -54,62 +56,50 @@ def apply(config: Config, draft: Draft) -> None:
         "So a few flows build shorter queues than they do in ns-3 without a window."
     )
     priorities = sorted({(each.keys or {}).get("dscp", 26) >> 3 for each in draft.transfers} or {3})
-    pfc: dict[str, Any] = {} if priorities == [3] else {"priorities": priorities}
+    if 0 in priorities:
+        draft.dropped.append("What is special about priority 0, which HPCC's switches neither pause nor mark.")
     if CNP_PRIORITY in priorities:
         draft.assumed.append(f"Flows of priority {CNP_PRIORITY} share the CNPs' class, which is strict.")
     if not config.path:
-        draft.sections["switch"] = {"pfc": pfc} if pfc else {}
+        draft.sections["switch"] = {} if priorities == [3] else {"pfc": {"priorities": priorities}}
         draft.assumed.append("There is no config file, so buffers, PFC, ECN and DCQCN are the kit's defaults.")
         return
-    _switches(config, pfc, draft)
+    _switches(config, priorities, draft)
     draft.sections["nic"] = _nic(config, draft)
     if config.row("RANDOM_SEED"):
         draft.sections["seed"] = int(config.number("RANDOM_SEED", 1))
     if (row := config.row("LINK_DOWN")) and (time := row.whole(1, "the time of LINK_DOWN")):
         a, b = (row.whole(column, "a node of LINK_DOWN") for column in (2, 3))
         a_name, b_name = (f"sw{node}" if f"sw{node}" in draft.switches else f"n{node}" for node in (a, b))
-        draft.outages.append((a_name, b_name, USUAL_START + time * US))
+        # LINK_DOWN counts from when the traffic usually starts. Traffic that the files do not list starts at 0.
+        start = config.number("FLOWGEN_START_TIME", 2, most=1e6) if draft.transfers else 0
+        draft.outages.append((a_name, b_name, round(start * SECOND) + time * US))
     _report_the_rest(config, draft)
     draft.origins = {name: row.where for key, name in _ORIGINS.items() if (row := config.peek(key))}
 
 
-def _switches(config: Config, pfc: dict[str, Any], draft: Draft) -> None:
-    is_dynamic = config.number("USE_DYNAMIC_PFC_THRESHOLD", 1)
-    switch = draft.sections["switch"] = {"routing": _routing(config, draft)}
-    if config.is_ns3_rdma:
-        switch["buffer"] = "9MB"
-        pfc = pfc | ({"alpha": "1/8"} if is_dynamic else {"xoff": SIZE.exact(20 * _CELL)})
-        thresholds = "Dynamic PFC thresholds are the kit's." if is_dynamic else "So is the static PFC threshold."
-        draft.assumed.append(f"The buffer is 9MB, as compiled into ns3-rdma. {thresholds}")
-    else:
-        switch["buffer"] = SIZE.exact(round(config.number("BUFFER_SIZE", 16, most=950) * 2**20))
-        draft.assumed.append(
-            f"All of the buffer of {switch['buffer']} is shared, and the kit's automatic headroom comes on top. HPCC "
-            "takes headroom out of it. As there, alpha is 1/8, and doubles with each doubling of the NICs' rate."
-        )
-        draft.dropped += [] if is_dynamic else ["USE_DYNAMIC_PFC_THRESHOLD 0: HPCC's thresholds are always dynamic."]
+def _switches(config: Config, priorities: list[int], draft: Draft) -> None:
+    draft.sections["switch"] = _routing(config, draft)
+    pfc = {} if priorities == [3] else {"priorities": priorities}
     is_lossless = config.number("ENABLE_PFC", 1)
-    first_host = next(iter(draft.hosts), "")
-    nic_rate = next((cable.rate for cable in draft.cables if first_host in cable[:2]), 1)
-    by_rate = {}
-    for rate in sorted({cable.rate for cable in draft.cables}):
-        doublings = min(3, max(0, math.ceil(math.log2(rate / nic_rate))))
-        own = pfc if config.is_ns3_rdma else pfc | {"alpha": units.ratio(2**doublings / 8)}
-        by_rate[rate] = {"pfc": own if is_lossless else False, "ecn": _ecn(config, rate, draft)}
+    by_rate = {
+        rate: {"pfc": pfc | thresholds if is_lossless else False, "ecn": _ecn(config, rate, draft)}
+        for rate, thresholds in sorted(hpcc_buffers.apply(config, priorities, draft).items())
+    }
     switches = set(draft.switches)
     for cable in draft.cables:
         draft.port_settings |= {port: by_rate[cable.rate] for port in cable.ports if port[0] in switches}
 
 
-def _routing(config: Config, draft: Draft) -> str:
+def _routing(config: Config, draft: Draft) -> dict[str, Any]:
     if mode := int(config.number("LB_MODE", 0)):
         name, routing = _BALANCERS.get(mode, ("unknown", "ecmp"))
         draft.dropped.append(f"LB_MODE {mode} ({name}), which the kit lacks. `routing: {routing}` takes its place.")
-        return routing
+        return {"routing": routing} | ({"flowlet_gap": _FLOWLET_GAP} if routing == "flowlet" else {})
     by_packet, by_flow = config.number("PACKET_LEVEL_ECMP", 0), config.number("FLOW_LEVEL_ECMP", 1)
     if not by_packet and not by_flow:
         draft.dropped.append("FLOW_LEVEL_ECMP 0: switches always use all their shortest paths.")
-    return "spray" if by_packet else "ecmp"
+    return {"routing": "spray" if by_packet else "ecmp"}
 
 
 def _ecn(config: Config, rate: int, draft: Draft) -> dict[str, Any] | bool:
@@ -122,7 +112,7 @@ def _ecn(config: Config, rate: int, draft: Draft) -> dict[str, Any] | bool:
                 how = "That is as at" if key == "PMAX" else "That is scaled from"
                 draft.assumed.append(f"{key}_MAP lacks {RATE.exact(rate)}. {how} {RATE.exact(nearest)}.")
         elif config.row(key):
-            value = config.number(key, 0, most) * (1 if key == "PMAX" else _CELL)
+            value = config.number(key, 0, most) * (1 if key == "PMAX" else hpcc_buffers.CELL)
         else:
             draft.assumed.append(f"The config has no {key}_MAP or {key}, so ecn.{key.lower()} is the kit's default.")
             continue
@@ -131,7 +121,7 @@ def _ecn(config: Config, rate: int, draft: Draft) -> dict[str, Any] | bool:
 
 
 def _nic(config: Config, draft: Draft) -> dict[str, Any]:
-    preset = "paper" if config.is_ns3_rdma else "hpcc"
+    preset = "paper" if config.program == NS3_RDMA else "hpcc"
     dcqcn: dict[str, Any] = {"preset": preset}
     for key in filter(config.row, ("DCTCP_GAIN", "EWMA_GAIN")):
         dcqcn["g"] = units.ratio(config.number(key, 0, most=1))
@@ -144,6 +134,9 @@ def _nic(config: Config, draft: Draft) -> dict[str, Any]:
         dcqcn["byte_counter"] = SIZE.exact(int(config.number("BYTE_COUNTER", 0, most=1e9)))
     if config.row("FAST_RECOVERY_TIMES"):
         dcqcn["fast_steps"] = int(config.number("FAST_RECOVERY_TIMES", 0, most=1000))
+    if preset == "hpcc" and (defaults := {key: each for key, each in _DCQCN_DEFAULTS.items() if key not in dcqcn}):
+        draft.assumed.append(f"The config does not give DCQCN's {first_few(defaults)}, so HPCC's default is used.")
+        dcqcn |= defaults
     if missing := [name for name in DCQCN_PRESETS[preset] if name not in dcqcn]:
         draft.assumed.append(f"The config does not give DCQCN's {first_few(missing)}: see the preset `{preset}`.")
     clamps = not TIME.parse((DCQCN_PRESETS[preset] | dcqcn)["cut_period"])

@@ -5,7 +5,7 @@ This module builds the fabric and its failed links. `htsim_matrix` reads the flo
 
 import math
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 from testbed.importers import htsim_matrix
@@ -45,7 +45,8 @@ def read(paths: list[Path], start_unit: str | None) -> Draft:
     )
     if matrix:
         if matrix.nodes != len(draft.hosts):
-            draft.assumed.append(f"The matrix's {matrix.nodes} nodes are the first of {len(draft.hosts)} hosts.")
+            counts = f"The matrix counts {matrix.nodes} nodes, and the fabric has {len(draft.hosts)} hosts"
+            draft.assumed.append(f"{counts}. Node 0 is n0, and so on.")
         htsim_matrix.add_flows(matrix, start_unit, draft)
         for failure in matrix.failures:
             _fail(failure, draft)
@@ -85,10 +86,11 @@ def _read_topology(source: Source, draft: Draft) -> tuple[int, int, list[Tier]]:
     nodes, count, pod = (int(take(header, source.path, key)) for key in ("Nodes", "Tiers", "Podsize"))
     if count not in (2, 3) or not sections.keys() >= set(range(count)):
         raise refusal(source.path, f"Tiers is {count}. It must be 2 or 3, with a section for each from `Tier 0` on")
-    tiers = []
+    tiers, stated = [], {}
     for number in range(count):
         (where, _), keys = sections[number]
-        take(keys, where, "Oversubscribed", 1, whole=False)  # it follows from the radices
+        if "oversubscribed" in keys:
+            stated[number] = take(keys, where, "Oversubscribed", whole=False)
         tier = Tier(
             int(take(keys, where, "Radix_Down")),
             int(take(keys, where, "Radix_Up")) if number < count - 1 else 0,
@@ -101,6 +103,13 @@ def _read_topology(source: Source, draft: Draft) -> tuple[int, int, list[Tier]]:
         if not tier.rate:
             raise refusal(where, "Downlink_speed_Gbps is less than 1 b/s")
         tiers.append(tier)
+    for number, (tier, above) in enumerate(pairwise(tiers)):
+        wired = tier.down * tier.rate / (tier.up * above.rate)
+        if not math.isclose(stated.get(number, wired), wired):
+            draft.dropped.append(
+                f"Oversubscribed {stated[number]:g} of tier {number}. The radices and speeds, which are used, "
+                f"give {wired:g}."
+            )
     unread = [" ".join(row.words)[:60] for row in header.values()]
     unread += [f"{' '.join(row.words)[:60]} (tier {n})" for n, (_, keys) in sections.items() for row in keys.values()]
     draft.dropped += [f"Keys of {source.path.name}: {first_few(unread, 100)}."] if unread else []

@@ -6,10 +6,8 @@ gets an estimated start time.
 
 import heapq
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
-from itertools import islice
 
 from testbed.importers import fitting
 from testbed.importers.draft import Draft, Transfer
@@ -22,6 +20,7 @@ from testbed.scenario.values.wording import counted, first_few
 _TRIGGER_KINDS = ("oneshot", "multishot", "barrier")
 _SIGNALS = ("send_done_trigger", "recv_done_trigger")
 _CARRIED = {"id", "start", "size", "trigger", *_SIGNALS}
+_WITH_A_VALUE = {*_CARRIED, "count", "switch_type"}
 
 
 @dataclass
@@ -58,25 +57,27 @@ class Matrix:
 
 
 class Attributes(dict[str, Row]):
-    """The keywords of a line, each with its value as a row of one word."""
+    """The keywords of a line, each with its value as a row of one word. A flag, such as `msg`, has no value."""
 
-    def __init__(self, row: Row, flags: Collection[str] = (), first: int = 1) -> None:
+    def __init__(self, row: Row, first: int = 1) -> None:
         self._absent = Row(row.where, [])
-        words = iter(row.words[first:])
-        for keyword in words:
-            self[keyword] = Row(row.where, [] if keyword in flags else list(islice(words, 1)))
+        words = deque(row.words[first:])
+        while words:
+            keyword = words.popleft()
+            has_value = words and (keyword in _WITH_A_VALUE or not words[0][0].isalpha())
+            self[keyword] = Row(row.where, [words.popleft()] if has_value else [])
 
     def __missing__(self, keyword: str) -> Row:
         return self._absent
 
 
 def add_flows(matrix: Matrix, start_unit: str | None, draft: Draft) -> None:
-    unit, last_node = TIME.parse(f"1{start_unit or 'ps'}"), min(matrix.nodes, len(draft.hosts)) - 1
+    unit, last_node = TIME.parse(f"1{start_unit or 'us'}"), min(matrix.nodes, len(draft.hosts)) - 1
     connections: list[Connection] = []
     unread: Counter[str] = Counter()
     ids: Counter[int] = Counter()
     for row in matrix.connections:
-        at = Attributes(row, flags=("addon",), first=3)
+        at = Attributes(row, first=3)
         if ("start" in at) == ("trigger" in at):
             raise refusal(row.where, "a flow has either a start or a trigger")
         start = round(at["start"].number(0, "start") * unit) if "start" in at else 0
@@ -84,17 +85,20 @@ def add_flows(matrix: Matrix, start_unit: str | None, draft: Draft) -> None:
         if "id" in at:
             ids[number := at["id"].whole(0, "id")] += 1
             keys = {"name": f"flow{number}" + (f"-{ids[number]}" if ids[number] > 1 else "")}
-        size = at["size"].whole(0, "size")
+        if not (size := at["size"].whole(0, "size")):
+            raise refusal(row.where, "in htsim a flow of size 0 sends until the simulation ends. Give it a size")
         awaits = at["trigger"].whole(0, "trigger") if "trigger" in at else None
         signals = [at[key].whole(0, key) for key in _SIGNALS if key in at]
         source, target = (f"n{row.whole(column, 'a node', last_node)}" for column in (0, 2))
         connections.append(Connection(Transfer(source, target, size, start, row.where, keys), awaits, signals))
         unread.update(key[:40] for key in at if key not in _CARRIED)
     draft.dropped += [f"`{key}`, of {counted(count, 'flow')}." for key, count in sorted(unread.items())[:100]]
+    if max(ids.values(), default=0) > 1:
+        draft.dropped.append("The order of messages that share an id. Each is a flow on a queue pair of its own.")
     if not start_unit and any(each.transfer.start for each in connections):
         draft.assumed.append(
-            "`start` is in picoseconds, as htsim's generators write it. Some of its programs read microseconds: "
-            "for those, use --start-unit us."
+            "`start` is in microseconds, as htsim's RoCE, UEC and EQDS programs read it. Its generator scripts write "
+            "picoseconds: for their files, use --start-unit ps."
         )
     if any(each.awaits is not None for each in connections):
         _schedule(connections, _read_triggers(matrix, connections), draft)
@@ -106,7 +110,7 @@ def _read_triggers(matrix: Matrix, connections: list[Connection]) -> dict[int, i
     """How many signals make each start all its flows. None is one flow for each signal."""
     triggers: dict[int, int | None] = {}
     for row in matrix.triggers:
-        at = Attributes(row, flags=_TRIGGER_KINDS)
+        at = Attributes(row)
         if sum(kind in at for kind in _TRIGGER_KINDS) != 1:
             raise refusal(row.where, f"a trigger is one of {', '.join(_TRIGGER_KINDS)}")
         needed = at["count"].whole(0, "a barrier's count") if "barrier" in at else 1

@@ -1,59 +1,51 @@
 """Imports the config_db.json of one SONiC switch, or of several.
 
-Switches that name each other as neighbours are joined, and every other port that is up gets a host. `sonic_db` reads
-the files, and `sonic_qos` converts each port's settings.
+Switches that are each other's neighbours are joined, and every other port that is up gets a host. People import a
+switch to find what is wrong with it, so a wrong setting is kept, and is named in a warning.
 """
 
-import re
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from testbed.importers import sonic_buffers, sonic_links
 from testbed.importers.assembly import commonest
-from testbed.importers.draft import USUAL_DELAY, USUAL_RATE, Cable, Draft, naturally
-from testbed.importers.sonic_db import Database, Entry, read_tables
-from testbed.importers.sonic_qos import PortQos
-from testbed.importers.source import check_extent, refusal
+from testbed.importers.draft import ROCE_HEADERS, Draft
+from testbed.importers.sonic_db import Database, read_tables
+from testbed.importers.sonic_links import Port
+from testbed.importers.sonic_qos import USUAL_DSCP, PortQos, roce_dscp
 from testbed.scenario.devices.switch import DSCP_MAPS
-from testbed.scenario.values.clock import NS
-from testbed.scenario.values.fields import MOST_SIZE
-from testbed.scenario.values.units import SIZE
 from testbed.scenario.values.wording import first_few
 
-_DELAY_PER_METRE = 5 * NS
-_USUAL_MTU, _USUAL_DSCP = 9100, 26
-_LARGEST_POOL = 1e15
+_USUAL_MTU = 9100
 
 
 def read(paths: list[Path]) -> Draft:
     draft = Draft(paths)
     databases = _databases(paths, draft)
-    ports = {switch: _ports(database, draft) for switch, database in databases.items()}
-    peers = {(switch, port): _peer(switch, port, databases) for switch in databases for port in ports[switch]}
-    hosts = [peer for peer in peers.values() if peer not in databases]
+    up = {switch: sonic_links.ports_that_are_up(database, draft) for switch, database in databases.items()}
+    ends = sonic_links.far_ends(databases, up)
+    ports = [(switch, port) for switch in databases for port in up[switch]]
+    if dead := [port for port in ports if port in ends and ends[port][1] not in up[ends[port][0]]]:
+        draft.warnings.append(f"These ports have no link, as the far end is down: {first_few(map(':'.join, dead))}.")
+    peers = {port: ends[port][0] if port in ends else _host_name(port, databases) for port in ports if port not in dead}
+    hosts = [peer for port, peer in peers.items() if port not in ends]
     names = draft.node_names([*databases, *hosts])
     draft.hosts, draft.switches = [names[host] for host in hosts], [names[switch] for switch in databases]
     draft.assumed.append(
         "Whatever is on a port, other than an imported switch, is one host, named after the port. "
-        "Its NIC has the port's DSCP map and lossless priorities, and DCQCN."
+        "Its NIC has the port's DSCP map and pfc_enable, and DCQCN."
     )
-    mtus, cabled, qos_of = [], set(), {}
-    for (switch, port), peer in peers.items():
-        database = databases[switch]
-        qos_of[switch, port] = qos = PortQos(database, port, draft)
-        draft.port_settings[names[switch], names[peer]] = qos.settings()
-        mtus.append(database.entry("PORT", port).whole("mtu") or _USUAL_MTU)
-        cable = _cable(database, port, names[peer], names[switch], draft)
-        # Both ends of a link between switches tell of it. The first one's word counts.
-        if (peer, switch) not in cabled:
-            cabled.add((switch, peer))
-            draft.cables.append(cable)
-    draft.fit_mtu(min(mtus))
+    links = {port: (names[port[0]], names[peer]) for port, peer in peers.items()}
+    _add_cables(databases, links, ends, draft)
+    qos_of = {(switch, port): PortQos(databases[switch], port, draft) for switch, port in links}
+    _set_ports(qos_of, links, draft)
     for switch, database in databases.items():
         own = [qos for (owner, _), qos in qos_of.items() if owner == switch]
-        draft.node_settings[names[switch]] = _buffer(database, own, draft)
-        database.report_the_rest(set(ports[switch]))
-    _drop_unset_classes(draft)
-    _match_hosts(draft)
+        pools = {is_lossless: pool for qos in reversed(own) for is_lossless, pool in qos.pools.items()}
+        draft.node_settings[names[switch]] = sonic_buffers.switch_buffer(database, pools, draft)
+        database.report_the_rest({port for owner, port in links if owner == switch})
+    _match_hosts({links[port][1]: qos.nic_settings() for port, qos in qos_of.items() if port not in ends}, draft)
     return draft
 
 
@@ -76,77 +68,52 @@ def _databases(paths: list[Path], draft: Draft) -> dict[str, Database]:
     return databases
 
 
-def _ports(database: Database, draft: Draft) -> list[str]:
-    table = database.table("PORT")
-    known = sorted(table or database.port_names(), key=naturally)
-    check_extent(draft.files[0], len(known), len(known))
-    up = [port for port in known if database.entry("PORT", port).text("admin_status").lower() == "up"]
-    if len(up) >= 2:
-        if down := [port for port in sorted({*known, *database.port_names()}, key=naturally) if port not in up]:
-            draft.dropped.append(f"Ports that are not up, with their settings: {first_few(down)}.")
-        return up
-    added = [port for port in ("Ethernet0", "Ethernet4", "Ethernet8") if port not in known] * (len(known) < 2)
-    draft.assumed.append(
-        f"The files have fewer than two ports that are up, so all of these are: {first_few(known + added)}."
-    )
-    return known + added
+def _host_name(port: Port, databases: dict[str, Database]) -> str:
+    name = port[1] if len(databases) == 1 else "-".join(port)
+    return f"{name}-host" if name in databases else name
 
 
-def _peer(switch: str, port: str, databases: dict[str, Database]) -> str:
-    if len(databases) == 1:
-        return port if port != switch else f"{port}-host"
-    neighbour = databases[switch].entry("DEVICE_NEIGHBOR", port).text("name")
-    return neighbour if neighbour in databases else f"{switch}-{port}"
+def _add_cables(
+    databases: dict[str, Database], links: dict[Port, tuple[str, str]], ends: dict[Port, Port], draft: Draft
+) -> None:
+    """The hosts' ports decide RoCE's payload. A link between switches whose MTU is too small for it drops packets."""
+    mtu_of = {port: databases[port[0]].entry("PORT", port[1]).whole("mtu") or _USUAL_MTU for port in links}
+    draft.fit_mtu(min((mtu for port, mtu in mtu_of.items() if port not in ends), default=_USUAL_MTU))
+    cabled: set[Port] = set()
+    for port, (switch, peer) in links.items():
+        if port not in cabled:
+            both = [port, ends[port]] if port in ends else [port]
+            cabled.update(both)
+            cable = sonic_links.cable(peer, switch, [(databases[owner], name) for owner, name in both], draft)
+            if (mtu := min(mtu_of[each] for each in both)) < draft.mtu + ROCE_HEADERS:
+                draft.warnings.append(f"The MTU of {peer}:{switch} is {mtu}, so it drops RoCE's longer packets.")
+                cable = cable._replace(mtu=mtu)
+            draft.cables.append(cable)
 
 
-def _cable(database: Database, port: str, a: str, b: str, draft: Draft) -> Cable:
-    entry = database.entry("PORT", port)
-    if not (megabits := entry.whole("speed")):
-        draft.assumed.append("A port without a speed is 100G.")
-    lengths = next((each for each in database.table("CABLE_LENGTH").values() if port in each.fields), Entry())
-    if length := lengths.text(port):
-        if not (metres := re.fullmatch(r"(\d{1,6}(\.\d+)?) ?m?", length.lower())):
-            raise refusal(lengths.where, f"the length of {port} is {length[:40]!r}. Write it like 40m")
-        draft.assumed.append("A link's delay is 5ns for each metre of CABLE_LENGTH.")
-        delay = round(float(metres[1]) * _DELAY_PER_METRE)
-    else:
-        draft.assumed.append("A link without a CABLE_LENGTH has a delay of 1us.")
-        delay = USUAL_DELAY
-    return Cable(a, b, megabits * 10**6 if megabits else USUAL_RATE, delay, entry.where)
+def _set_ports(qos_of: dict[Port, PortQos], links: dict[Port, tuple[str, str]], draft: Draft) -> None:
+    ports_with: dict[str, list[str]] = defaultdict(list)
+    differing = []
+    for port, qos in qos_of.items():
+        settings = qos.settings()
+        if draft.port_settings.setdefault(links[port], settings) != settings:
+            differing.append(":".join(port))
+        for warning in qos.warnings:
+            ports_with[warning].append(":".join(port))
+    draft.warnings += [f"{warning} Ports: {first_few(ports, 6)}." for warning, ports in ports_with.items()]
+    if differing:
+        draft.dropped.append(
+            "Parallel links have the settings of their first port. The different settings of these ports are lost, "
+            f"and so is any fault in them: {first_few(differing)}."
+        )
+    classes = [each["classes"] for each in draft.port_settings.values()]
+    used = {number for each in classes for number, keys in each.items() if keys}
+    for settings in draft.port_settings.values():
+        settings["classes"] = {number: keys for number, keys in settings["classes"].items() if number in used}
 
 
-def _buffer(database: Database, ports: list[PortQos], draft: Draft) -> dict[str, Any]:
-    pools = {is_lossless: pool for port in reversed(ports) for is_lossless, pool in port.pools.items()}
-    lossless = pools.get(True) or database.entry("BUFFER_POOL", "ingress_lossless_pool") or pools.get(False) or Entry()
-    lossy = pools.get(False) or lossless
-    if not (size := lossless.whole("size", _LARGEST_POOL)):
-        draft.assumed.append("No ingress pool has a size, as when SONiC works it out. The buffer is the kit's 4MB.")
-        return {"buffer": "4MB"}
-    lossy_size = 0 if lossy is lossless else lossy.whole("size", _LARGEST_POOL) or 0
-    if (total := size + lossy_size) > (most := SIZE.parse(MOST_SIZE)):  # a chassis keeps packets in DRAM
-        draft.dropped.append(f"All but {MOST_SIZE}, the kit's limit, of a buffer of {SIZE.rounded(total)}.")
-        size, lossy_size = size * most // total, lossy_size * most // total
-    if not lossy_size:
-        draft.assumed.append("The buffer is the ingress pool, which all traffic shares.")
-        return {"buffer": SIZE.exact(size)}
-    split = {"lossless": SIZE.exact(size), "lossy": SIZE.exact(lossy_size)}
-    return {"buffer": SIZE.exact(size + lossy_size), "pools": split}
-
-
-def _drop_unset_classes(draft: Draft) -> None:
-    settings = list(draft.port_settings.values())
-    unset = [number for number in settings[0]["classes"] if not any(each["classes"][number] for each in settings)]
-    for each in settings:
-        each["classes"] = {number: keys for number, keys in each["classes"].items() if number not in unset}
-
-
-def _match_hosts(draft: Draft) -> None:
-    """Gives each host its port's DSCP map and priorities, and chooses the hosts and the DSCP of the example."""
-    nics = {
-        peer: {"dscp_map": each["dscp_map"], "pfc": each["pfc"] and {"priorities": each["pfc"]["priorities"]}}
-        for (_, peer), each in draft.port_settings.items()
-        if peer in draft.hosts
-    }
+def _match_hosts(nics: dict[str, dict[str, Any]], draft: Draft) -> None:
+    """Sets up the hosts' NICs, and chooses the hosts and the DSCP of the example traffic."""
     if not nics:
         return
     usual = draft.sections["nic"] = commonest(nics.values())
@@ -156,11 +123,11 @@ def _match_hosts(draft: Draft) -> None:
     draft.example_hosts = {host for host, nic in nics.items() if nic == shown}
     if lossy_hosts := [host for host, nic in nics.items() if shown["pfc"] and not nic["pfc"]]:
         draft.assumed.append(f"Ports without pfc_enable are lossy: {first_few(lossy_hosts)}.")
-    lossless, dscp_map = shown["pfc"]["priorities"] if shown["pfc"] else [], shown["dscp_map"]
-    priority_of = dict(enumerate(DSCP_MAPS[dscp_map])) if isinstance(dscp_map, str) else dscp_map
-    if dscps := [dscp for dscp in (_USUAL_DSCP, *range(64)) if priority_of.get(dscp, 0) in lossless]:
-        draft.example_keys = {"dscp": dscps[0]}
-        lossy = f" A flow's default, {_USUAL_DSCP}, is lossy here." if dscps[0] != _USUAL_DSCP else ""
-        draft.assumed.append(f"RoCE uses DSCP {dscps[0]}, which is lossless.{lossy}")
-    else:
+    dscp_map = shown["dscp_map"]
+    priority_of = DSCP_MAPS[dscp_map] if isinstance(dscp_map, str) else [dscp_map.get(dscp, 0) for dscp in range(64)]
+    if (dscp := roce_dscp(priority_of, shown["pfc"]["priorities"] if shown["pfc"] else [])) is None:
         draft.assumed.append("No DSCP maps to a queue with pfc_enable, so RoCE is lossy.")
+        return
+    draft.example_keys = {"dscp": dscp}
+    lossy = f" A flow's default, {USUAL_DSCP}, is lossy here." if dscp != USUAL_DSCP else ""
+    draft.assumed.append(f"RoCE uses DSCP {dscp}, whose queue has pfc_enable.{lossy}")

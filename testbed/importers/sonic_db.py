@@ -117,7 +117,7 @@ def read_tables(path: Path, draft: Draft) -> dict[str, dict[str, Any]]:
             draft.dropped.append(f"All but the last of each repeated key in {path.name}: {first_few(repeated)}.")
         return mapping
 
-    text = source.read(path, _MOST_BYTES).rstrip("\x1a \n")
+    text = source.read(path, _MOST_BYTES)
     _check_depth(path, text)
     try:
         data = json.loads(text, object_pairs_hook=without_repeats)

@@ -4,7 +4,6 @@ Each row knows its file and line, so that an error can name them. The limits on 
 """
 
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,7 +78,7 @@ class Source:
 
     @classmethod
     def of(cls, path: Path) -> "Source":
-        return cls(path, re.sub("[\x1a\ufeff\u200b]", "", read(path)))
+        return cls(path, read(path))
 
     def rows(self) -> Iterator[Row]:
         """Comments and empty lines are left out."""

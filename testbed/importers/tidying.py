@@ -27,12 +27,16 @@ def tidy(draft: Draft) -> None:
     draft.switches = [name for name in draft.switches if name in linked]
     if len(draft.hosts) < 2:
         raise refusal(draft.files[0], "fewer than two hosts have a link, so nothing could be sent")
+    had_flows, first_note = bool(draft.transfers), len(draft.dropped)
     _drop_flows(draft, "a host sends to itself", lambda each: each.source == each.target)
-    _drop_flows(draft, "the size is 0", lambda each: not each.size)
-    _drop_flows(draft, "a host has no link", lambda each: each.source not in linked or each.target not in linked)
     if (stop := draft.stop) is not None:
         _drop_flows(draft, "the simulation stops before the start", lambda each: each.start >= stop)
+    _drop_flows(draft, "the size is 0", lambda each: not each.size)
+    _drop_flows(draft, "a host has no link", lambda each: each.source not in linked or each.target not in linked)
+    if had_flows and not draft.transfers:
+        raise refusal(first_few(draft.files), f"no flow can run. {' '.join(draft.dropped[first_note:])}")
     draft.transfers.sort(key=lambda each: each.start)
+    _warn_of_islands(draft)
 
 
 def add_example_traffic(draft: Draft) -> None:
@@ -56,6 +60,16 @@ def add_example_traffic(draft: Draft) -> None:
     raise refusal(draft.files[0], "no host can reach another, so nothing could be sent")
 
 
+def _warn_of_islands(draft: Draft) -> None:
+    islands = list(networkx.connected_components(networkx.Graph(cable[:2] for cable in draft.cables)))
+    if len(islands) > 1:
+        first_nodes = [next(filter(island.__contains__, draft.switches + draft.hosts)) for island in islands[:12]]
+        draft.warnings.append(
+            f"The fabric is {len(islands):,} islands that no link joins, so no flow can go from one to another. "
+            f"Each of these is on a different island: {first_few(first_nodes)}."
+        )
+
+
 def _drop_flows(draft: Draft, reason: str, is_affected: Callable[[Transfer], bool]) -> None:
     if affected := [each.line for each in draft.transfers if is_affected(each)]:
         draft.dropped.append(f"{counted(len(affected), 'flow')} in which {reason}: {first_few(affected, 5)}.")
@@ -71,14 +85,16 @@ def _join_parallel_cables(draft: Draft) -> None:
     bundles = [cables for ends, cables in by_ends.items() if len(ends) == 2]
     if parallel := [f"{cables[0].a}:{cables[0].b} ({len(cables)})" for cables in bundles if len(cables) > 1]:
         draft.assumed.append(
-            "Parallel links are one link with their total rate, and the largest delay and loss among them. "
-            f"One flow can fill it: {first_few(parallel, 6)}."
+            "Parallel links are one link with their total rate, and the largest delay and loss among them. One flow "
+            "can fill it, and its ports have the thresholds and any fixed headroom of a single link, so they may "
+            f"pause, mark or drop sooner than the original's: {first_few(parallel, 6)}."
         )
     draft.cables = [
         cables[0]._replace(
             rate=sum(each.rate for each in cables),
             delay=max(each.delay for each in cables),
             loss=max(each.loss for each in cables),
+            mtu=min((each.mtu for each in cables if each.mtu), default=None),
         )
         for cables in bundles
     ]

@@ -49,7 +49,7 @@ Downlink_Latency_ns 700
 Nodes 4
 Connections 2
 Triggers 1
-0->2 id 1 start 5000000 size 200000 send_done_trigger 1
+0->2 id 1 start 5 size 200000 send_done_trigger 1
 1->2 id 2 trigger 1 size 100000 prio 7
 trigger id 1 oneshot
 """,

@@ -22,6 +22,19 @@ def test_a_lab_of_switches_gets_hosts_on_its_leaves(imported):
     assert "added: h1, h2" in done.told("Assumed")
 
 
+def test_labels_are_inherited_one_by_one(imported):
+    files = changed(LAB, "lab.clab.yml", "  nodes:", "  groups: {fabric: {labels: {role: leaf}}}\n  nodes:")
+    files = changed(files, "lab.clab.yml", "{exec: [ip link]}", "{group: fabric, labels: {rack: a}}")
+    assert "alice" in imported("containerlab", files).data["topology"]["switches"]
+
+
+def test_an_interface_in_two_links(imported):
+    assert not imported("containerlab", LAB).told("Warning")
+    assert "edge:eth1" in imported("containerlab", changed(LAB, "lab.clab.yml", "edge:eth2", "edge:eth1")).told(
+        "Warning"
+    )
+
+
 def test_names_stay_text(imported):
     names = ["Zoë's pc", "pc\nseed: 9 \x1b[2J"]
     nodes = {name: {"kind": "linux"} for name in names} | {"true": {"kind": "bridge"}}

@@ -16,7 +16,11 @@ def test_the_fabric_and_its_settings(imported):
     slow, fast = devices.ports["sw3:n0"], devices.ports["sw3:sw4"]
     assert (slow.ecn.kmin, slow.ecn.kmax, slow.ecn.pmax, slow.pfc.alpha) == (10_000, 50_000, 0.1, 1 / 8)
     assert (fast.ecn.kmin, fast.ecn.kmax, fast.ecn.pmax, fast.pfc.alpha) == (40_000, 200_000, 0.2, 1 / 2)
-    assert devices.switches["sw3"].buffer == 2 * 2**20
+    # HPCC sets aside three times each cable's bytes, and 4KiB for each port.
+    assert devices.switches["sw3"].buffer == 2 * 2**20 - 3 * (3125 + 3125 + 25_000) - 3 * 4096
+    assert (slow.classes[3].reserve, slow.pfc.resume_offset) == (4096, 3072)
+    assert (devices.nic.dcqcn.alpha_period, devices.nic.dcqcn.fast_steps) == (55 * 10**6, 5)
+    assert done.data["limit"] == "1010ms"
     assert (devices.nic.dcqcn.increase_period, devices.nic.dcqcn.additive_step) == (300 * 10**6, 20 * 10**6)
     assert done.told("Not carried over").endswith("U_TARGET 0.95.")
     assert "nearest to 1000" in done.told("Assumed")
@@ -44,9 +48,81 @@ def test_dialects_of_flows(imported, row, owner):
     assert "1 row of flow.txt after the 1 flow" in done.told("Not carried over")
 
 
-@pytest.mark.parametrize("head", ["5 2 2 4", "5 1 1 1 4 H100"])
+@pytest.mark.parametrize("head", ["5 2 2 4", "5 2 2 4 25000000000 25000000000", "5 1 1 1 4 H100"])
 def test_forks_count_more_things(imported, head):
-    assert imported("hpcc", changed(HPCC, "topology.txt", "5 2 4", head)).data == imported("hpcc", HPCC).data
+    fork = imported("hpcc", changed(HPCC, "topology.txt", "5 2 4", head)).data
+    assert fork["topology"] == imported("hpcc", HPCC).data["topology"]
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "alphas", "buffer"),
+    [
+        ("config.txt", "CC_MODE 1", "CC_MODE 1\nLB_MODE 0", [1 / 16] * 2, 2 * 2**20 - 2 * 31_250 - 3 * 10 * 1048),
+        ("config.txt", "BUFFER_SIZE 2", "ENABLE_IRN 0", [1 / 16] * 2, 3 * 375_000 - 2 * 31_250 - 3 * 10 * 1048),
+        ("flow.txt", HPCC["flow.txt"], "1\n0 2 3 9 2.0", [1 / 16] * 2, 2 * 2**20 - 2 * 31_250 - 3 * 10 * 1048),
+        ("topology.txt", "5 2 4", "5 2 2 4", [1 / 8] * 2, 2 * 2**20 - 8 * 3 * 31_250),
+        ("config.txt", "CC_MODE 1", "CNP_INTERVAL 50", [16] * 2, 4000 * 1030),
+    ],
+    ids=["ConWeave", "ConWeave's default buffer", "ConWeave by its flows", "ns3-datacenter", "ns3-rdma"],
+)
+def test_each_program_has_its_own_buffer_rules(imported, name, old, new, alphas, buffer):
+    """The cables of sw3 hold 31,250 bytes one way."""
+    devices = imported("hpcc", changed(HPCC, name, old, new)).resolved.devices
+    assert [devices.ports[port].pfc.alpha for port in ("sw3:n0", "sw3:sw4")] == alphas
+    assert devices.switches["sw3"].buffer == buffer
+
+
+def test_a_buffer_that_the_headroom_overdraws(imported):
+    done = imported("hpcc", changed(HPCC, "topology.txt", "0.002ms", "0.2ms"))
+    assert done.data["switch"]["buffer"] == "2MiB"
+    assert "more than all of BUFFER_SIZE" in done.told("Warning")
+
+
+def test_conweave_has_its_own_flowlet_gap_and_start(imported):
+    extra = "LB_MODE 6\nFLOWGEN_START_TIME 2.001\nLINK_DOWN 500 3 4\n"
+    data = imported("hpcc", HPCC | {"config.txt": HPCC["config.txt"] + extra}).data
+    assert (data["switch"]["flowlet_gap"], data["faults"][0]["start"]) == ("100us", "1500us")
+
+
+def test_simai_names_attributes_and_never_stops(imported):
+    extra = "SIMULATOR_STOP_TIME 40000000000000.00\nns3::RdmaHw::Mtu 9000\nns3::QbbNetDevice::QcnEnabled false\n"
+    data = imported("hpcc", HPCC | {"config.txt": HPCC["config.txt"] + extra}).data
+    assert (data["topology"]["mtu"], data["switch"]["ecn"], len(data["flows"])) == (4096, False, 2)
+    assert "limit" not in data
+
+
+@pytest.mark.parametrize(
+    ("name", "separator"), [("websearch_trace.txt", " "), ("a.csv", ","), ("a.csv", ", "), ("trace.csv", ";")]
+)
+def test_a_flow_file_is_known_by_its_rows(imported, name, separator):
+    files = only(HPCC, "topology.txt") | {name: HPCC["flow.txt"].replace(" ", separator)}
+    assert [flow["bytes"] for flow in imported("hpcc", files).data["flows"]] == ["200KB", "50KB"]
+
+
+def test_only_a_list_of_nodes_is_a_trace_file(imported):
+    assert "the nodes that ns-3 traces" in imported("hpcc", HPCC | {"trace.txt": "2\n0 1\n"}).told("Not carried over")
+    with pytest.raises(testbed.InputError, match=r"trace\.txt:2: a flow has these columns"):
+        imported("hpcc", only(HPCC, "topology.txt") | {"trace.txt": "1\n0 2 3 7000\n"})
+
+
+@pytest.mark.parametrize("mean", ["2750", "2750.5"])
+def test_a_cdf_may_start_with_its_mean(imported, mean):
+    done = imported("hpcc", {"sizes.txt": f"{mean}\n{CDF}"})
+    assert done.data["workloads"][0]["cdf"] == [[0, 0], [1000, 50], [9000, 100]]
+
+
+def test_all_rows_decide_the_columns(imported):
+    files = changed(only(HPCC, "topology.txt", "flow.txt"), "flow.txt", "200000", "0")
+    assert imported("hpcc", files).data["flows"] == [
+        {"from": "n1", "to": "n2", "bytes": "50KB", "start": "200us", "dport": 200}
+    ]
+    with pytest.raises(testbed.InputError, match="could be HPCC's"):
+        imported("hpcc", changed(files, "flow.txt", "50000", "0"))
+
+
+def test_flows_that_cannot_run_are_not_replaced_by_an_example(imported):
+    with pytest.raises(testbed.InputError, match=r"no flow can run\. 2 flows in which the simulation stops before"):
+        imported("hpcc", HPCC | {"config.txt": HPCC["config.txt"] + "SIMULATOR_STOP_TIME 1.5\n"})
 
 
 def test_losses_and_a_failing_link(imported):
@@ -79,4 +155,4 @@ def test_too_large_an_original_is_refused_with_options_that_work(imported, tmp_p
     assert not (tmp_path / "out.yaml").exists()
     done = imported("hpcc", files, "--hosts", MOST_HOSTS, "--flows", 5)
     assert (done.data["topology"]["hosts"], len(done.data["flows"])) == (["n0", "n1", f"n{hosts - 1}"], 5)
-    assert f"3 of {hosts} hosts" in done.told("Changed, as asked")
+    assert f"3 of {hosts} hosts" in done.told("Changed by the options")

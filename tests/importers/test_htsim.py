@@ -1,4 +1,5 @@
 import networkx
+import pytest
 
 from tests.importers.originals import HTSIM, changed, only
 
@@ -12,12 +13,26 @@ def test_bundles_and_latencies(imported):
 
 
 def test_a_matrix_alone_runs_on_a_fat_tree(imported):
-    done = imported("htsim", {"one.cm": "Nodes 16\nConnections 1\n0->15 start 3 size 9\n"}, "--start-unit", "us")
+    done = imported("htsim", {"one.cm": "Nodes 16\nConnections 1\n0->15 start 3 size 9\n"})
     graph = networkx.Graph(done.data["topology"]["links"])
     assert [graph.degree[name] for name in done.data["topology"]["switches"]] == [4] * 20
     paths = [len(list(networkx.all_shortest_paths(graph, "n0", other))) for other in ("n1", "n2", "n15")]
     assert paths == [1, 2, 4]
     assert done.data["flows"] == [{"from": "n0", "to": "n15", "bytes": "9B", "start": "3us"}]
+
+
+@pytest.mark.parametrize(("options", "start"), [((), "40us"), (("--start-unit", "ps"), "40ps")])
+@pytest.mark.parametrize("keywords", ["", "msg", "msg 7", "addon msg"])
+def test_start_and_keywords_without_a_value(imported, keywords, options, start):
+    matrix = f"Nodes 2\nConnections 1\n0->1 id 1 {keywords} start 40 size 40860\n"
+    flows = imported("htsim", {"one.cm": matrix}, *options).data["flows"]
+    assert flows == [{"name": "flow1", "from": "n0", "to": "n1", "bytes": "40860B", "start": start}]
+
+
+@pytest.mark.parametrize(("stated", "is_listed"), [("0.5", False), ("4", True)])
+def test_an_oversubscription_that_the_radices_contradict(imported, stated, is_listed):
+    done = imported("htsim", changed(HTSIM, "tree.topo", "Tier 1", f"Oversubscribed {stated}\nTier 1"))
+    assert ("Oversubscribed" in done.told("Not carried over")) == is_listed
 
 
 def test_what_a_matrix_loses_is_listed(imported):

@@ -12,7 +12,6 @@ from tests.support.scenarios import SAMPLES, command, needs_samples
 FILES = {"hpcc": HPCC, "htsim": HTSIM, "containerlab": LAB, "sonic": {"db.json": json.dumps(config_db(), indent=1)}}
 SAVED = {
     "windows": lambda text: text.replace("\n", " \r\n\r\n").encode("utf-8-sig"),
-    "utf-16": lambda text: text.encode("utf-16"),
     "tabs": lambda text: text.replace("0 ", "0\t").replace(": ", ":\t").rstrip(),
     "comments": lambda text: text if text[0] == "{" else "# a title\n" + text.replace("\n", "  # a note\n"),
 }
@@ -41,6 +40,8 @@ def test_spellings_of_a_rate(imported, rate):
         ("hpcc", "topology.txt", "0.002ms", "2s", ":6", "cannot hold this delay"),
         ("hpcc", "flow.txt", "1 2 3", "1 3 3", ":3", "node 3 is not a host"),
         ("hpcc", "flow.txt", "2.0002", "2,0002", ":3", "plain number"),
+        ("hpcc", "flow.txt", "2\n0 2", "0 2", ":1", "starts none of HPCC's files"),
+        ("hpcc", "topology.txt", "5 2 4", "5 2 4 1", ":1", "starts none of HPCC's files"),
         ("hpcc", "config.txt", "SIZE 2", "SIZE nan", ":7", "BUFFER_SIZE"),
         ("hpcc", "config.txt", "RP_TIMER 300", "RP_TIMER 0", ":5", "increase_period: 0us is out of range"),
         ("hpcc", "config.txt", "000 10 ", "000 90 ", ":8", "is above kmax"),
@@ -48,11 +49,15 @@ def test_spellings_of_a_rate(imported, rate):
         ("htsim", "tree.topo", "Radix_Down 2", "Radix_Down 3", ":4", "not a multiple"),
         ("htsim", "tree.topo", "Nodes 4", "Nodes 400000000", "", "reads at most"),
         ("htsim", "flows.cm", "Connections 2", "Connections 3", ":2", "the file has 2"),
+        ("htsim", "flows.cm", "size 200000", "size 0", ":4", "sends until the simulation ends"),
+        ("containerlab", "lab.clab.yml", "      kind: linux", "      kind: ${KIND}", ":9", "needs a default"),
         ("htsim", "flows.cm", "2 trigger 1", "2 trigger 8", ":5", "no line defines trigger 8"),
         ("containerlab", "lab.clab.yml", "alice:eth1", "alicia:eth1", ":12", "Did you mean 'alice'?"),
         ("containerlab", "lab.clab.yml", "name: lab", "name: " + "[" * 99, ":1", "nested deeper"),
         ("sonic", "db.json", '"tor"', '"tor" 1', ":4", "not valid JSON"),
         ("sonic", "db.json", '"tor"', "[" * 9999, ":4", "nested deeper"),
+        ("sonic", "db.json", '"up"', '"down"', ": PORT|Ethernet0", "so is every other port"),
+        ("sonic", "db.json", '"200000"', '"0"', ": BUFFER_POOL|in", "cannot hold one frame"),
         ("sonic", "db.json", '"-2"', '"half"', ": BUFFER_PROFILE|pg", "dynamic_th"),
     ],
     ids=lambda value: value[:20],
@@ -77,7 +82,7 @@ def test_files_that_are_not_its_own(cli, imported, tmp_path, kind):
             imported(kind, FILES[other])
 
 
-def test_nothing_is_replaced_unasked(cli, imported, tmp_path):
+def test_nothing_is_replaced_without_force(cli, imported, tmp_path):
     before = imported("containerlab", LAB).path.read_text()
     done = command("import", "containerlab", "lab.clab.yml", "-o", "out.yaml", "--hosts", 2, cwd=tmp_path)
     assert (done.returncode, done.stderr.count("\n"), "--force" in done.stderr) == (2, 1, True)

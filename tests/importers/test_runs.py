@@ -37,3 +37,13 @@ def test_a_sonic_switch_spares_only_its_lossless_dscp(imported, run):
     assert sum(each["dropped_packets"] for each in flows[2:]) > 0
     assert result["ports.tor:Ethernet0.pause_tx"] > 0
     assert result["ports.tor:Ethernet8.ecn_marked"] > 0
+
+
+def test_a_sonic_switch_without_headroom_drops(imported, run):
+    """The test above is its control: with the profile's own xoff, the same flows lose nothing."""
+    tables = config_db()
+    tables["BUFFER_PROFILE"]["pg"] |= {"xoff": "0", "size": "0"}
+    done = imported("sonic", {"db.json": tables})
+    flows = [flow | {"bytes": "300KB"} for flow in done.data["flows"]]
+    result = run(done.path, {"flows": flows, "limit": "200us", "nic.congestion_control": "none"})
+    assert result["ports.tor:Ethernet0.headroom_drops"] + result["ports.tor:Ethernet4.headroom_drops"] > 0

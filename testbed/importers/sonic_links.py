@@ -1,0 +1,103 @@
+"""Finds which ports of SONiC switches are up, and what is at the far end of each.
+
+A DEVICE_NEIGHBOR entry in either switch's file joins two ports. Files that contradict each other about a link are
+refused, since an import cannot know which one is right.
+"""
+
+import re
+
+from testbed.importers.draft import USUAL_DELAY, USUAL_RATE, Cable, Draft, naturally
+from testbed.importers.sonic_db import Database, Entry
+from testbed.importers.source import check_extent, refusal
+from testbed.scenario.values.clock import NS
+from testbed.scenario.values.units import RATE
+from testbed.scenario.values.wording import first_few
+
+Port = tuple[str, str]  # a switch's hostname, and its port's name
+_DELAY_PER_METRE = 5 * NS
+
+
+def ports_that_are_up(database: Database, draft: Draft) -> list[str]:
+    table = database.table("PORT")
+    known = sorted(table or database.port_names(), key=naturally)
+    check_extent(draft.files[0], len(known), len(known))
+    status = {port: database.entry("PORT", port).text("admin_status").lower() for port in known}
+    up = [port for port in known if status[port] == "up"]
+    if not up:  # as in a rendered template, which gives no status
+        up = [port for port in known if not status[port]]
+        if not table and len(up) < 2:
+            up += [port for port in ("Ethernet0", "Ethernet4", "Ethernet8") if port not in up]
+        if not up:
+            raise refusal(table[known[0]].where, "this port is down, and so is every other port of the switch")
+        draft.assumed.append(f"No port has admin_status up, so those without a status are up: {first_few(up)}.")
+    if down := sorted({*known, *database.port_names()}.difference(up), key=naturally):
+        draft.dropped.append(f"Ports that are not up, with their settings: {first_few(down)}.")
+    return up
+
+
+def far_ends(databases: dict[str, Database], up: dict[str, list[str]]) -> dict[Port, Port]:
+    """For each port that is cabled to an imported switch, the port at the other end. That one may be down."""
+    hostnames = {name.lower(): name for name in databases} if len(databases) > 1 else {}
+    named: dict[Port, tuple[str, Entry]] = {}
+    for switch in hostnames.values():
+        for port in up[switch]:
+            entry = databases[switch].entry("DEVICE_NEIGHBOR", port)
+            if neighbour := hostnames.get(entry.text("name").lower()):
+                named[switch, port] = neighbour, entry
+    ends: dict[Port, Port] = {}
+    for near, (neighbour, entry) in sorted(named.items(), key=lambda item: not item[1][1].text("port")):
+        if given := entry.text("port"):
+            far = neighbour, _port_called(given, databases[neighbour], up[neighbour], neighbour, entry)
+        elif near in ends:
+            continue
+        else:
+            naming_back = (port for port, (other, _) in named.items() if (port[0], other) == (neighbour, near[0]))
+            if not (unpaired := [port for port in naming_back if port not in ends and port != near]):
+                raise refusal(entry.where, f"this names no `port` of {neighbour}, and no port there names {near[0]}")
+            far = unpaired[0]
+        far_entry = databases[neighbour].entry("DEVICE_NEIGHBOR", far[1])
+        is_elsewhere = far_entry.text("name").lower() not in ("", near[0].lower())
+        if is_elsewhere or ends.setdefault(near, far) != far or ends.setdefault(far, near) != near:
+            raise refusal(
+                entry.where, f"this leads to {':'.join(far)}, but another entry cables one of the two elsewhere"
+            )
+    return ends
+
+
+def _port_called(name: str, database: Database, up: list[str], switch: str, entry: Entry) -> str:
+    """A neighbour's port is given by its name or by its alias."""
+    table = database.table("PORT")
+    if name in table or name in up:
+        return name
+    if port := next((port for port, each in table.items() if each.fields.get("alias") == name), None):
+        return port
+    raise refusal(entry.where, f"{switch} has no port {name[:60]!r}")
+
+
+def cable(a: str, b: str, ends: list[tuple[Database, str]], draft: Draft) -> Cable:
+    """`ends` are the switch ports that the link has: one towards a host, and two between switches."""
+    entries = [database.entry("PORT", port) for database, port in ends]
+    rates = [megabits * 10**6 for entry in entries if (megabits := entry.whole("speed"))]
+    if len(set(rates)) > 1:
+        speeds = f"this port runs at {RATE.exact(rates[0])}, and its far end at {RATE.exact(rates[1])}"
+        raise refusal(entries[0].where, f"{speeds} ({entries[1].where}). Such a link does not come up")
+    if not rates:
+        draft.assumed.append("A port without a speed is 100G.")
+    lengths = {length for end in ends if (length := metres(*end)) is not None}
+    if len(lengths) > 1:
+        draft.warnings.append(f"The two ends of {a}:{b} give different cable lengths. The link has the longer one.")
+    if lengths:
+        draft.assumed.append("A link's delay is 5ns for each metre of CABLE_LENGTH.")
+    else:
+        draft.assumed.append("A link without a CABLE_LENGTH has a delay of 1us.")
+    delay = round(max(lengths) * _DELAY_PER_METRE) if lengths else USUAL_DELAY
+    return Cable(a, b, rates[0] if rates else USUAL_RATE, delay, entries[0].where)
+
+
+def metres(database: Database, port: str) -> float | None:
+    lengths = next((each for each in database.table("CABLE_LENGTH").values() if port in each.fields), Entry())
+    if (length := lengths.text(port)) in ("", "None"):
+        return None
+    if not (number := re.fullmatch(r"(\d{1,6}(\.\d+)?) ?m?", length.lower())):
+        raise refusal(lengths.where, f"the length of {port} is {length[:40]!r}. Write it like 40m")
+    return float(number[1])
