@@ -22,6 +22,9 @@ def ports_that_are_up(database: Database, draft: Draft) -> list[str]:
     known = sorted(table or database.port_names(), key=naturally)
     check_extent(draft.files[0], len(known), len(known))
     status = {port: database.entry("PORT", port).text("admin_status").lower() for port in known}
+    for port, word in status.items():
+        if word not in ("up", "down", ""):
+            raise refusal(table[port].where, f"admin_status is {word[:40]!r}, and must be up or down")
     up = [port for port in known if status[port] == "up"]
     if not up:  # as in a rendered template, which gives no status
         up = [port for port in known if not status[port]]

@@ -57,6 +57,7 @@ def test_spellings_of_a_rate(imported, rate):
         ("sonic", "db.json", '"tor"', '"tor" 1', ":4", "not valid JSON"),
         ("sonic", "db.json", '"tor"', "[" * 9999, ":4", "nested deeper"),
         ("sonic", "db.json", '"up"', '"down"', ": PORT|Ethernet0", "so is every other port"),
+        ("sonic", "db.json", '"down"', '"off"', ": PORT|Ethernet12", "must be up or down"),
         ("sonic", "db.json", '"200000"', '"0"', ": BUFFER_POOL|in", "cannot hold one frame"),
         ("sonic", "db.json", '"-2"', '"half"', ": BUFFER_PROFILE|pg", "dynamic_th"),
     ],
