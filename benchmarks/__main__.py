@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import engine, programs, queue_pairs, release, reports, scale, sweeps
+from benchmarks import checking, engine, programs, queue_pairs, release, reports, scale, sweeps
 from benchmarks.measuring import Benchmark
 
 BENCHMARKS: list[Benchmark] = [
@@ -28,6 +28,7 @@ BENCHMARKS: list[Benchmark] = [
     programs.many_flows,
     queue_pairs.queue_pair_churn,
     queue_pairs.repeated_flows,
+    checking.validate_largest,
     sweeps.two_cores,
     reports.report_time,
     reports.report_size,

@@ -62,7 +62,9 @@ def objections(scenario: Resolved, result: testbed.Result) -> Iterator[str]:
 def _may_not_finish(scenario: Resolved, data: dict[str, Any]) -> bool:
     """Every fault that is drawn is mild, or ends."""
     nic = scenario.devices.nic
-    return nic.retries < 7 or nic.roce == "v1" or any(each["kind"] == "deadlock" for each in data["findings"])
+    return (
+        nic.retries not in (7, None) or nic.roce == "v1" or any(each["kind"] == "deadlock" for each in data["findings"])
+    )
 
 
 def _is_only_slow(flow: dict[str, Any], result: testbed.Result) -> bool:

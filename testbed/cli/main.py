@@ -118,8 +118,7 @@ def list_bundled() -> None:
     from testbed.scenario import loading, yaml_source
 
     for name, path in loading.bundled().items():
-        written, _ = yaml_source.parse(yaml_source.read_text(path))
-        print(f"{name:<26} {written['description']}")
+        print(f"{name:<26} {yaml_source.read(path).data['description']}")
 
 
 @app.command()

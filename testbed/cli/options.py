@@ -63,6 +63,6 @@ def parse_change(setting: str, option: str = "--set") -> tuple[str, Any]:
     if not equals or not key.strip():
         raise InputError(f"{option} {setting}: write it as KEY=VALUE")
     try:
-        return key.strip(), yaml_source.parse(text)[0]
-    except yaml_source.SourceError as error:
+        return key.strip(), yaml_source.parse_value(text)
+    except ValueError as error:
         raise InputError(f"{option} {key}: {error}") from None

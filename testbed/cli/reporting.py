@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -115,7 +116,14 @@ def _print_comparison(compared: "Comparison") -> None:
 
 
 def _refuse_to_replace(path: Path | None, force: bool) -> None:
-    if path and path.exists() and not force:
+    from testbed.results.folder import refuse_to_damage
+
+    if path is None:
+        return
+    refuse_to_damage(path)
+    if os.path.isdir(path):  # noqa: PTH112 - Path's own raises on a name that is too long
+        raise InputError(f"{path} is a folder. Give the name of a file with -o")
+    if os.path.lexists(path) and not force:
         raise InputError(f"{path} exists. Choose another with -o, or replace it with --force")
 
 

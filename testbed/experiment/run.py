@@ -86,9 +86,11 @@ class Run:
     @contextmanager
     def opened(self, wanted: str | os.PathLike[str] | None, overwrite: bool) -> Iterator[Session]:
         """Leaving the block without an error writes result.json."""
-        inputs = (path.resolve() for path in self._scenario.files.values())
+        inputs = (path.resolve() for path in self._scenario.inputs())
         if wanted is not None and any(path.is_relative_to(Path(wanted).resolve()) for path in inputs):
-            raise InputError(f"{wanted} holds files that the scenario needs. Choose another folder")
+            raise InputError(f"{wanted} holds the scenario, or files that the scenario needs. Choose another folder")
+        if wanted is not None:
+            folders.refuse_to_damage(Path(wanted))
         self.folder = folders.claim(None if wanted is None else Path(wanted), self._name, overwrite)
         self._began, status = time.monotonic(), "interrupted"
         self._started = time.strftime("%Y-%m-%dT%H:%M:%S%z")
@@ -139,7 +141,7 @@ class Run:
         self._wall_s["report"] = round(time.monotonic() - began, 3)
 
     def _store_scenario(self) -> None:
-        spelled_out = spelling.spelled_out(self._scenario)
+        spelled_out = spelling.spelled_out(self._scenario, for_copy=True)
         (self.folder / "scenario.yaml").write_text(yaml_source.dump(spelled_out), encoding="utf-8")
         for index, (_, text) in self._scenario.fault_plan.programs.items():
             copy = self.folder / spelled_out["faults"][index]["program"]

@@ -9,12 +9,13 @@ from collections import ChainMap, defaultdict
 from pathlib import Path
 from typing import Any
 
+from testbed.errors import InputError
 from testbed.importers import source
 from testbed.importers.draft import Cable, Draft
 from testbed.importers.source import refusal
 from testbed.scenario import yaml_source
 from testbed.scenario.values.fields import suggestion
-from testbed.scenario.values.wording import first_few
+from testbed.scenario.values.wording import escaped, first_few
 
 _HOST_KINDS = re.compile(r"linux|host|ext-container|k8s-kind|generic_vm|(free|open)bsd|keysight.*|spirent.*")
 _ROUTER_IMAGES = re.compile(r"frr|bird|quagga|gobgp|vyos|sonic|cumulus|networkop/cx|openwrt|openvswitch|holo")
@@ -58,12 +59,11 @@ class _Lab:
         # containerlab expands variables before it parses the file, so they may stand where YAML allows no braces.
         text = _VARIABLE.sub(self._default, source.read(path, yaml_source.MOST_BYTES))
         try:
-            self._data, self._lines = yaml_source.parse(text)
-        except yaml_source.SourceError as error:
-            hint = (
-                ". If this is a Go template, import the file that containerlab renders from it" if "{{" in text else ""
-            )
-            raise refusal(f"{path}:{error.line}", f"{error}{hint}") from None
+            file = yaml_source.parse(text, str(path))
+        except InputError as error:
+            hint = ". If this is a Go template, import the file that containerlab renders from it" * ("{{" in text)
+            raise InputError(escaped(f"{error}{hint}")) from None
+        self._data, self._lines = file.data, file.lines
         if not self._mapping("topology", "nodes"):
             raise refusal(self._where("topology"), "there is no topology.nodes, so this is not a containerlab topology")
 

@@ -5,6 +5,8 @@ import never writes an invalid scenario.
 """
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 from testbed.errors import InputError
@@ -14,6 +16,7 @@ from testbed.importers.fitting import Shrinking
 from testbed.importers.source import refusal
 from testbed.scenario import hazards, yaml_source
 from testbed.scenario.resolved import Resolved, resolve
+from testbed.scenario.unused import Unused
 from testbed.scenario.values.fields import Problem
 from testbed.scenario.values.units import SIZE
 from testbed.scenario.values.wording import counted, first_few
@@ -34,10 +37,9 @@ def convert(original: Draft, options: Shrinking) -> Imported:
         raise refusal(first_few(original.files), f"--hosts {options.hosts}: {error}") from None
     if excesses := fitting.excesses(draft):
         raise _too_large(original, options, f"there are {' and '.join(excesses)}".replace("are a ", "is a ", 1))
-    body = layout.lay_out(assembly.assemble(draft))
     try:
-        resolved = resolve(yaml_source.parse(body)[0], Path())
-    except yaml_source.SourceError as error:
+        body, resolved = _lay_out_and_load(draft)
+    except InputError as error:
         raise refusal(draft.files[0], f"its scenario is too large: {error}. Use --hosts or --flows") from None
     except Problem as problem:
         if problem.place == ("flows",) or problem.place[-1:] == ("start",):
@@ -46,8 +48,21 @@ def convert(original: Draft, options: Shrinking) -> Imported:
     report = _report(draft, resolved, _run_time(original, draft, options))
     text = "".join(f"# {line}".rstrip() + "\n" for line in report) + "\n" + body
     if len(text.encode()) > yaml_source.MOST_BYTES - 100:
-        raise refusal(draft.files[0], "its scenario is larger than the limit of 1 MiB. Use --hosts or --flows")
+        raise refusal(draft.files[0], "its scenario is larger than the limit of 8 MiB. Use --hosts or --flows")
     return Imported(text, report)
+
+
+def _lay_out_and_load(draft: Draft) -> tuple[str, Resolved]:
+    """A setting that has no effect in the original cannot be in a scenario, so it is left out and reported."""
+    data = assembly.assemble(draft)
+    while True:
+        body = layout.lay_out(data)
+        try:
+            return body, resolve(yaml_source.parse(body, "scenario").data, Path())
+        except Unused as unused:
+            *above, key = unused.place
+            del reduce(getitem, above, data)[key]
+            draft.dropped.append(f"`{key}`, which has no effect {unused.why}")
 
 
 def _too_large(original: Draft, options: Shrinking, cause: str) -> InputError:

@@ -19,6 +19,7 @@ from testbed.results import expect
 from testbed.scenario.expectations import Expectation
 from testbed.scenario.values import units
 from testbed.scenario.values.fields import Problem, suggestion
+from testbed.scenario.yaml_source import YamlFile
 
 _MOST_NOTES = 10
 _WRONG = "is not right"
@@ -89,7 +90,7 @@ def _judge_together(diagnosis: list[Point]) -> None:
             point.ok, point.hint = False, ""
 
 
-def _seed(source: files.Source) -> int:
+def _seed(source: YamlFile) -> int:
     seed = str(source.data.get("seed")).strip()
     if not seed.isdecimal() or len(seed) > 19:
         raise source.error(Problem(("seed",), "put back the number that `lab start` wrote. It is in counters/all.txt"))

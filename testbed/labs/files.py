@@ -2,55 +2,41 @@
 
 import os
 import stat
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from testbed.errors import InputError
 from testbed.scenario import yaml_source
-from testbed.scenario.values.fields import Place, Problem
+from testbed.scenario.yaml_source import YamlFile
 
 
-@dataclass(frozen=True)
-class Source:
-    label: str
-    data: dict[str, Any]
-    lines: dict[Place, int]
-
-    def error(self, problem: Problem) -> InputError:
-        line, dotted = yaml_source.line_of(problem.place, self.lines), ".".join(map(str, problem.place))
-        return InputError(": ".join(filter(None, (f"{self.label}:{line}", dotted, str(problem)))))
-
-
-def read(path: Path) -> Source:
+def read(path: Path) -> YamlFile:
     """Read a file of the instructor's. A student's files go through the stricter functions below."""
-    try:
-        return _parse(yaml_source.read_text(path), str(path))
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from None
+    return _mapping(yaml_source.read(path))
 
 
-def read_submitted(folder: Path, name: str) -> Source:
-    return _parse(submitted_text(folder, name), name)
+def read_submitted(folder: Path, name: str) -> YamlFile:
+    return _mapping(yaml_source.read(_ordinary_file(folder, name), name))
 
 
 def submitted_text(folder: Path, name: str) -> str:
-    """Reads only an ordinary file: a link could lead to the grader's own files, and a pipe would never end."""
     try:
-        if not stat.S_ISREG(os.lstat(folder / name).st_mode):
-            raise InputError(f"{name}: this is a link, or not an ordinary file. Hand in the file itself")
-        return yaml_source.read_text(folder / name)
-    except OSError as error:
-        raise InputError(f"{name}: {error.strerror}") from None
+        return yaml_source.read_text(_ordinary_file(folder, name))
     except ValueError as error:
         raise InputError(f"{name}: {error}") from None
 
 
-def _parse(text: str, label: str) -> Source:
+def _ordinary_file(folder: Path, name: str) -> Path:
+    """A link could lead to the grader's own files, and a pipe would never end."""
     try:
-        data, lines = yaml_source.parse(text)
-    except yaml_source.SourceError as error:
-        raise InputError(f"{label}:{error.line}: {error}") from None
-    if not isinstance(data, dict):
-        raise InputError(f"{label}:1: {'the file is empty' if data is None else 'this is not lines of `key: value`'}")
-    return Source(label, data, lines)
+        if not stat.S_ISREG(os.lstat(folder / name).st_mode):
+            raise InputError(f"{name}: this is a link, or not an ordinary file. Hand in the file itself")
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from None
+    return folder / name
+
+
+def _mapping(source: YamlFile) -> YamlFile:
+    if not isinstance(source.data, dict):
+        cause = "the file is empty" if source.data is None else "this is not lines of `key: value`"
+        raise InputError(f"{source.label}:1: {cause}")
+    return source

@@ -44,6 +44,10 @@ def grade(
     if output.is_dir() or (os.path.lexists(output) and not overwrite):
         advice = "Name a file with -o" if output.is_dir() else "Name another with -o, or replace it with --force"
         raise InputError(f"{output} is there already. {advice}")
+    if any(
+        output.resolve().is_relative_to(each.resolve()) for each in (lab.folder, *filter(Path.is_dir, folder.glob("*")))
+    ):
+        raise InputError(f"{output} is inside the lab or a submission, which grading only reads. Name another with -o")
     submissions, engine = _submissions(folder, output), _engine_for(lab, engine)
     by_hand = [name for name, answer in lab.right_answers(0).items() if answer is None]
     statuses: Counter[str] = Counter()

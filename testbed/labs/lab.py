@@ -9,7 +9,7 @@ from testbed.labs import files
 from testbed.labs.definition import Case, Definition, Task
 from testbed.paths import DATA
 from testbed.scenario import loading
-from testbed.scenario.expectations import Expectation
+from testbed.scenario.expectations import Expectation, result_levels
 from testbed.scenario.loading import Scenario
 from testbed.scenario.values.fields import Place, Problem, suggestion
 from testbed.scenario.values.validation import within
@@ -86,7 +86,7 @@ class Lab:
         resolved = loading.resolved(self.scenario(task.scenario, task.set))
         for index, goal in enumerate(task.goals):
             with within("goals", index):
-                goal.check_against(resolved.graph, resolved.traffic, len(resolved.document.faults))
+                goal.check_against(result_levels(resolved.graph, resolved.traffic, len(resolved.document.faults)))
 
     def _require_key(self, place: Place, scenario: str, key: str) -> None:
         """A mistyped key would make every student's change count for nothing."""

@@ -67,11 +67,7 @@ def setting_shown(value: Any) -> str:
 
 
 def _scenario(folder: Path) -> dict[str, Any]:
-    path = stored.scenario_path(folder)
-    try:
-        written: dict[str, Any] = yaml_source.parse(yaml_source.read_text(path))[0]
-    except ValueError as error:
-        raise InputError(f"{path}:{getattr(error, 'line', 1)}: {error}") from None
+    written: dict[str, Any] = yaml_source.read(stored.scenario_path(folder)).data
     for section in _ITEMS:
         written[section] = {str(item.pop("name", place)): item for place, item in enumerate(written[section])}
     return {key: value for key, value in written.items() if key not in _UNCOMPARED}

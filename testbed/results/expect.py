@@ -1,5 +1,6 @@
 """Holding a result against a scenario's `expect` list."""
 
+from contextlib import suppress
 from typing import Any
 
 from testbed.scenario.expectations import NAMED_SECTIONS, Expectation, steps
@@ -76,7 +77,7 @@ def _holds(wanted: Expectation, actual: Any) -> bool:
     verdicts = []
     if wanted.is_ is not None:
         each_of_many = "*" in steps(wanted.value) and isinstance(actual, list)
-        verdicts += [item == wanted.is_ for item in (actual if each_of_many else [actual])]
+        verdicts += [_equals(item, wanted.is_) for item in (actual if each_of_many else [actual])]
     if wanted.min is not None:
         verdicts.append(_is_number(actual) and actual >= wanted.min)
     if wanted.max is not None:
@@ -88,6 +89,14 @@ def _holds(wanted: Expectation, actual: Any) -> bool:
     if wanted.lacks is not None:
         verdicts.append(isinstance(actual, list | str) and not _contains(actual, wanted.lacks))
     return all(verdicts)
+
+
+def _equals(actual: Any, wanted: Any) -> bool:
+    """`is: 2.50` is read as text, and `is: 2.5` as a number. Either may be held against a number or against text."""
+    if _is_number(actual) and isinstance(wanted, str):
+        with suppress(ValueError):
+            return bool(actual == float(wanted))
+    return bool(actual == (str(wanted) if isinstance(actual, str) and _is_number(wanted) else wanted))
 
 
 def _contains(holder: list[Any] | str, wanted: str) -> bool:

@@ -38,6 +38,14 @@ def claim(wanted: Path | None, name: str, overwrite: bool) -> Path:
         raise InputError(f"cannot make the run folder {wanted or 'runs'}: {cause}. Choose another with -o") from None
 
 
+def refuse_to_damage(path: Path) -> None:
+    """Raises InputError if writing there would change what a run recorded. A report or an export may be replaced."""
+    real = path.resolve()
+    for part in (real, *real.parents):
+        if part.name in _OURS and part.name not in ("report.html", "csv") and (part.parent / "run.json").is_file():
+            raise InputError(f"{path} would write over the run in {part.parent}. Choose another place with -o")
+
+
 def write_json(path: Path, content: dict[str, Any]) -> None:
     write_whole(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")
 

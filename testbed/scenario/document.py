@@ -14,7 +14,7 @@ from testbed.scenario.traffic.sections import TrafficSections
 from testbed.scenario.values.fields import MAYBE_LIST, MAYBE_MAPPING, Period, Problem, Time, one_of, or_word, whole
 from testbed.scenario.values.validation import within
 
-FORMAT = 1
+FORMAT = 2
 
 
 def _power_of_two(factor: int) -> int:
@@ -25,7 +25,7 @@ def _power_of_two(factor: int) -> int:
 
 class Document(TrafficSections):
     format: Annotated[int, whole(1, FORMAT)] = FORMAT
-    """The version of the scenario format."""
+    """The version of the scenario format. A file of format 1 [keeps its meaning](scenarios.md#formats)."""
     description: Annotated[str, BeforeValidator(lambda given: "" if given is None else given)] = ""
     """What the scenario shows, in a line."""
     seed: Annotated[int, whole(0, 2**63 - 1)] = 1
@@ -73,9 +73,24 @@ def check(written: dict[str, Any]) -> Document:
     """Lay the profile under a scenario, and check each key and value by itself. Raises Problem."""
     if isinstance(version := written.get("format"), int) and version > FORMAT:
         raise Problem(("format",), f"this is format {version}, from a newer testbed. This one reads up to {FORMAT}")
+    if str(version) == "1":
+        written = _from_format_1(written)
     for section, settings in PROFILES.get(str(written.get("profile")).strip().lower(), {}).items():
         written = written | {section: overlay(settings, written.get(section) or {})}
     with within():
         document = Document.model_validate(written)
     document._switch_as_written = written.get("switch") or {}
     return document
+
+
+def _from_format_1(written: dict[str, Any]) -> dict[str, Any]:
+    """There, 7 retries meant for ever, and were the default."""
+
+    def migrated(nic: Any) -> Any:
+        return nic | {"retries": "forever"} if isinstance(nic, dict) and str(nic.get("retries")) == "7" else nic
+
+    nic, overrides = written.get("nic") or {}, written.get("overrides")
+    written = written | {"nic": migrated({"retries": 7} | nic if isinstance(nic, dict) else nic)}
+    if isinstance(overrides, dict):
+        written["overrides"] = {name: migrated(each) for name, each in overrides.items()}
+    return written

@@ -57,20 +57,7 @@ class Expectation(Section):
         amount = units.parse_share(self.within)
         return amount * abs(self.near or 0) if "%" in str(self.within) else amount
 
-    def check_against(self, graph: Graph, traffic: Traffic, faults: int) -> None:
-        def items(kind: str, names: list[str], keys: Iterable[str]) -> list[tuple[str, Iterable[str]]]:
-            return [(kind, [*names, *map(str, range(len(names)))]), ("key", keys)]
-
-        levels: dict[str, list[tuple[str, Iterable[str]]]] = {
-            "flows": items("flow", [each.name for each in traffic.flows], FlowResult.json_keys()),
-            "commands": items("command", [each.name for each in traffic.commands], CommandResult.json_keys()),
-            "workloads": items("workload", [each.name for each, _ in traffic.workloads], WorkloadResult.json_keys()),
-            "ports": [("port", graph.ports), ("counter", counters.names("ports"))],
-            "queues": [("port", graph.ports), ("priority", list("01234567")), ("counter", counters.names("queues"))],
-            "hosts": [("host", graph.hosts), ("counter", counters.names("hosts"))],
-            "faults": [("fault number", list(map(str, range(faults)))), ("key", ("hits", "maps"))],
-            **{name: [] for name in ("findings", "alarms", *SCALARS)},
-        }
+    def check_against(self, levels: "ResultLevels") -> None:
         for key, path in (("value", self.value), ("per", self.per)):
             if path is None:
                 continue
@@ -85,6 +72,27 @@ class Expectation(Section):
         for key in ("has", "lacks"):
             if self.value in ("findings", "alarms") and (kind := getattr(self, key)) is not None:
                 require_known((key,), "kind of finding", kind, FINDINGS)
+
+
+ResultLevels = dict[str, list[tuple[str, Iterable[str]]]]
+
+
+def result_levels(graph: Graph, traffic: Traffic, faults: int) -> ResultLevels:
+    """For each part of a scenario's result, what each step of a path names, and the names that it can have."""
+
+    def items(kind: str, names: list[str], keys: Iterable[str]) -> list[tuple[str, Iterable[str]]]:
+        return [(kind, dict.fromkeys([*names, *map(str, range(len(names)))])), ("key", keys)]
+
+    return {
+        "flows": items("flow", [each.name for each in traffic.flows], FlowResult.json_keys()),
+        "commands": items("command", [each.name for each in traffic.commands], CommandResult.json_keys()),
+        "workloads": items("workload", [each.name for each, _ in traffic.workloads], WorkloadResult.json_keys()),
+        "ports": [("port", graph.ports), ("counter", counters.names("ports"))],
+        "queues": [("port", graph.ports), ("priority", list("01234567")), ("counter", counters.names("queues"))],
+        "hosts": [("host", graph.hosts), ("counter", counters.names("hosts"))],
+        "faults": [("fault number", list(map(str, range(faults)))), ("key", ("hits", "maps"))],
+        **{name: [] for name in ("findings", "alarms", *SCALARS)},
+    }
 
 
 def steps(path: str) -> list[str]:

@@ -1,7 +1,7 @@
 """What a scenario's faults need before they can act: their programs' source, and the routes around their outages."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +9,8 @@ from testbed.scenario import yaml_source
 from testbed.scenario.document import Document
 from testbed.scenario.faults import MOST_FAULTS
 from testbed.scenario.topology import rerouting
-from testbed.scenario.topology.graph import Graph, Routes
+from testbed.scenario.topology.graph import Graph
+from testbed.scenario.topology.routes import Routes
 from testbed.scenario.traffic.sections import Traffic
 from testbed.scenario.values.fields import Problem
 from testbed.scenario.values.validation import within
@@ -57,14 +58,17 @@ def plan_faults(
     if sum(bool(fault.down) for fault in faults) > _MOST_OUTAGES:
         raise Problem(("faults",), f"at most {_MOST_OUTAGES} faults can take a link down. Use `flap` for more")
     history = rerouting.route_history(graph, faults, document.switch.reroute)
-    _check_routes(graph.routes, [routes for _, routes in history])
+    _check_routes([graph.routes, *(routes for _, routes in history)])
     return FaultPlan(programs, history)
 
 
-def _check_routes(usual: Routes, history: list[Routes]) -> None:
-    tables = history if history[0] is usual else [usual, *history]
-    changes = sum(old.get(key) != new.get(key) for old, new in pairwise(tables) for key in old | new)
-    if changes > _MOST_ROUTE_CHANGES:
-        raise Problem(("faults",), f"these outages change more than the limit of {_MOST_ROUTE_CHANGES} routes")
-    if len({(node, *peers) for routes in tables for (node, _), peers in routes.items()}) > _MOST_NEXT_HOP_SETS:
-        raise Problem(("topology",), f"its routes need more than the limit of {_MOST_NEXT_HOP_SETS} sets of next hops")
+def _check_routes(history: list[Routes]) -> None:
+    """The data path's tables must hold every change, and every set of next hops."""
+    every_change = (change for old, new in pairwise(history) for change in new.changes_since(old))
+    changes = list(islice(every_change, _MOST_ROUTE_CHANGES + 1))
+    if len(changes) > _MOST_ROUTE_CHANGES:
+        raise Problem(("faults",), f"these outages change more than the limit of {_MOST_ROUTE_CHANGES:,} routes")
+    if len({(node, *peers) for (node, _), peers in (*history[0].items(), *changes) if peers}) > _MOST_NEXT_HOP_SETS:
+        raise Problem(
+            ("topology",), f"its routes need more than the limit of {_MOST_NEXT_HOP_SETS:,} sets of next hops"
+        )

@@ -13,6 +13,7 @@ from testbed.scenario.values.fields import (
     Section,
     Time,
     one_of,
+    or_word,
     require_known,
     share,
     whole,
@@ -78,8 +79,8 @@ class Fault(Section):
     """`loss` spares other traffic."""
     start: Time = 0
     """When the fault begins."""
-    end: Time | None = None
-    """When it ends. Default: never."""
+    end: Annotated[Time | None, *or_word("never")] = None
+    """When it ends."""
 
     @model_validator(mode="after")
     def _is_one_fault(self) -> Self:

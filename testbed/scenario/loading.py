@@ -3,16 +3,20 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from testbed.errors import InputError
 from testbed.paths import DATA
 from testbed.scenario import hazards, mininet, yaml_source
+from testbed.scenario.faults import MOST_FAULTS
 from testbed.scenario.mininet import Topo, TopoReader, expansion
 from testbed.scenario.resolved import Resolved, resolve
 from testbed.scenario.spelling import spelled_out
+from testbed.scenario.traffic.flows import MOST_QUEUE_PAIRS
 from testbed.scenario.values.fields import Place, Problem, suggestion
+from testbed.scenario.yaml_source import YamlFile
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Topo
 
@@ -61,16 +65,14 @@ def load_beside(
     read_topo: TopoReader | None = None,
 ) -> Scenario:
     """`folder` is where a mapping's files are."""
-    lines: dict[Place, int]
     if isinstance(source, Topo):
         source = {"topology": source}
     if isinstance(source, Mapping):
-        path, label, written, lines = folder / "scenario", "scenario", source, {}
+        path, file = folder / "scenario", YamlFile("scenario", source)
     else:
         path = _find(os.fspath(source))
-        label = os.fspath(source) if path == Path(source) else str(path)
-        written, lines = _read(path, label)
-    written, topo = expansion.take_topo(written)
+        file = _read(path, os.fspath(source) if path == Path(source) else str(path))
+    written, topo = expansion.take_topo(file.data)
     # A copy, with text for keys, in which nothing is shared: a change must not reach through a YAML alias.
     written = plain(written)
     changed = {_change(written, key, plain(value)): key for key, value in (changes or {}).items()}
@@ -78,9 +80,10 @@ def load_beside(
         changed[_change(written, "seed", seed)] = "seed"
     try:
         left_out = expansion.expand(written, path.parent, topo, read_topo or mininet.default_reader)
-        return Scenario(path.stem, resolve(written, path.parent.absolute()), left_out)
+        scenario = resolve(written, path.parent.absolute(), changed)
     except Problem as problem:
-        raise InputError(_explain(problem, label, lines, changed)) from None
+        raise _explain(problem, file, changed) from None
+    return Scenario(path.stem, replace(scenario, file=None if isinstance(source, Mapping) else path), left_out)
 
 
 def plain(data: Any) -> Any:
@@ -103,17 +106,12 @@ def _find(name: str) -> Path:
     )
 
 
-def _read(path: Path, label: str) -> tuple[Mapping[str, Any], dict[Place, int]]:
-    try:
-        written, lines = yaml_source.parse(yaml_source.read_text(path))
-    except yaml_source.SourceError as error:
-        raise InputError(f"{label}:{error.line}: {error}") from None
-    except ValueError as error:
-        raise InputError(f"{label}: {error}") from None
-    if not isinstance(written, dict):
-        cause = "the file is empty" if written is None else "this is not a mapping of keys to values"
+def _read(path: Path, label: str) -> YamlFile:
+    file = yaml_source.read(path, label, most_items={"flows": MOST_QUEUE_PAIRS, "faults": MOST_FAULTS})
+    if not isinstance(file.data, dict):
+        cause = "the file is empty" if file.data is None else "this is not a mapping of keys to values"
         raise InputError(f"{label}:1: {cause}. A scenario starts like `topology: {{leaves: 2}}`")
-    return written, lines
+    return file
 
 
 def _change(written: dict[str, Any], key: str, value: Any) -> Place:
@@ -141,15 +139,13 @@ def _item_number(items: list[Any], name: str, key: str) -> int:
     return (numbers | named)[name]
 
 
-def _explain(problem: Problem, label: str, lines: dict[Place, int], changed: dict[Place, str]) -> str:
+def _explain(problem: Problem, file: YamlFile, changed: dict[Place, str]) -> InputError:
     place = problem.place
-    dotted = ".".join(map(str, place))
     for changed_place, key in changed.items():
         if (
             place
             and place[: len(changed_place)] == changed_place[: len(place)]
-            and (len(place) >= len(changed_place) or place not in lines)
+            and (len(place) >= len(changed_place) or place not in file.lines)
         ):
-            return f"--seed: {problem}" if key == "seed" else f"--set {key}: {problem}"
-    line = yaml_source.line_of(place, lines)
-    return ": ".join(filter(None, (f"{label}:{line}" if line else label, dotted, str(problem))))
+            return InputError(f"--seed: {problem}" if key == "seed" else f"--set {key}: {problem}")
+    return file.error(problem)

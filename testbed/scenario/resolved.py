@@ -5,6 +5,7 @@ Each step runs once, and needs only the steps before it. Runs, reports and impor
 """
 
 import fnmatch
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,15 @@ from typing import Any
 from testbed.scenario import combinations
 from testbed.scenario.devices.overrides import Devices
 from testbed.scenario.document import Document, check
+from testbed.scenario.expectations import result_levels
 from testbed.scenario.fault_plan import FaultPlan, plan_faults
 from testbed.scenario.faults import Fault
 from testbed.scenario.sizing import MOST_MEMORY_MIB, Sizing
 from testbed.scenario.topology import placement
 from testbed.scenario.topology.graph import Graph
 from testbed.scenario.traffic.sections import TRAFFIC_SECTIONS, Traffic
-from testbed.scenario.values.fields import Problem, require_known
+from testbed.scenario.unused import Unused, check_unused
+from testbed.scenario.values.fields import Place, Problem, require_known
 from testbed.scenario.values.units import TIME
 from testbed.scenario.values.validation import within
 
@@ -38,6 +41,13 @@ class Resolved:
     sizing: Sizing
     limit: int
     sample: int
+    file: Path | None = None
+    """The scenario's own file, if it was read from one."""
+
+    def inputs(self) -> list[Path]:
+        """The files that it was made from."""
+        programs = (self.folder / program.file for program in self.fault_plan.programs.values())
+        return [*filter(None, [self.file]), *self.files.values(), *programs]
 
     def with_faults(self, faults: list[Fault]) -> "Resolved":
         """The same scenario with faults added at the end, or given other times. Raises Problem."""
@@ -46,12 +56,23 @@ class Resolved:
         return replace(self, document=document, fault_plan=plan)
 
 
-def resolve(written: dict[str, Any], folder: Path) -> Resolved:
-    """Check a scenario as it was read, and resolve it. Raises Problem."""
+def resolve(written: dict[str, Any], folder: Path, changed: Collection[Place] = ()) -> Resolved:
+    """Check a scenario as it was read, and resolve it. Raises Problem.
+
+    `changed` are the places that `--set` has changed. Switching a mechanism off there also drops its settings, so that
+    any scenario can be run as its own control. So does format 1, which took settings that had no effect.
+    """
+
+    def is_excused(unused: Unused) -> bool:
+        is_switched_off = any({unused.cause, "profile"}.intersection(place) for place in changed)
+        is_set_too = any(place[: len(unused.place)] == tuple(map(str, unused.place)) for place in changed)
+        return document.format == 1 or (is_switched_off and not is_set_too)
+
     document = check(written)
     graph = Graph(document.topology)
     devices = Devices(graph, document)
     combinations.check(document, devices)
+    check_unused(document, devices, is_excused)
     traffic = Traffic(document, graph, folder, document.seed)
     with within("setup"):
         files = document.setup.find_files(folder)
@@ -59,9 +80,10 @@ def resolve(written: dict[str, Any], folder: Path) -> Resolved:
     if document.switch.routing == "srv6":
         placement.place(graph, fault_plan.routes_at(0), traffic.flows)
     captured = _captured_ports(document.capture, graph)
+    levels = result_levels(graph, traffic, len(document.faults))
     for index, expectation in enumerate(document.expect):
         with within("expect", index):
-            expectation.check_against(graph, traffic, len(document.faults))
+            expectation.check_against(levels)
     sizing = Sizing(document, graph, devices, traffic)
     limit, sample = document.limit or sizing.default_limit(), document.sample or sizing.default_sample()
     _check_size(document, sizing, limit)

@@ -26,7 +26,7 @@ class Sizing:
         # With commands, or on a live fabric, any two hosts may talk, and at any speed.
         self.is_open_ended = bool(traffic.commands or not traffic.flows)
         round_trips = [graph.round_trip(ports) for _, ports in self._flows]
-        round_trips = round_trips + (graph.round_trips if self.is_open_ended else []) or [MS]
+        round_trips = round_trips + list(graph.round_trips if self.is_open_ended else []) or [MS]
         self.shortest_round_trip, self.longest_round_trip = min(round_trips), max(round_trips)
         self.last_start = max([0, *(each.start for each in traffic.flows), *(each.start for each in traffic.commands)])
         self.ideal_duration, self.memory_mib = self._ideal_duration(), self._memory_mib()

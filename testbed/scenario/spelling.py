@@ -3,13 +3,19 @@
 from pathlib import Path
 from typing import Any
 
+from testbed.scenario.document import FORMAT
 from testbed.scenario.resolved import Resolved
 from testbed.scenario.traffic.sections import TRAFFIC_SECTIONS
 
 
-def spelled_out(scenario: Resolved) -> dict[str, Any]:
-    """It reads back as the same scenario, whatever the defaults become."""
-    document = scenario.document.model_copy(update={"limit": scenario.limit, "sample": scenario.sample})
+def spelled_out(scenario: Resolved, for_copy: bool = False) -> dict[str, Any]:
+    """It reads back as the same scenario, whatever the defaults become.
+
+    It names the scenario's files by their full paths. `for_copy` names their copies in a run folder instead.
+    """
+    document = scenario.document.model_copy(
+        update={"format": FORMAT, "limit": scenario.limit, "sample": scenario.sample}
+    )
     data = document.model_dump(by_alias=True, warnings=False)
     unused = document.topology.unused_keys()
     data["topology"] = {key: value for key, value in data["topology"].items() if key not in unused}
@@ -18,7 +24,10 @@ def spelled_out(scenario: Resolved) -> dict[str, Any]:
     for section in ("faults", *TRAFFIC_SECTIONS, "expect"):
         items = data.pop(section)  # so that the lists come last
         data[section] = [{key: value for key, value in each.items() if value is not None} for each in items]
-    for index, program in scenario.fault_plan.programs.items():
-        data["faults"][index]["program"] = f"programs/{index}/{Path(program.file).name}"
-    data["setup"]["files"] = [f"files/{name}" for name in document.setup.names()]
+    for index, (file, _) in scenario.fault_plan.programs.items():
+        data["faults"][index]["program"] = (
+            f"programs/{index}/{Path(file).name}" if for_copy else str(scenario.folder / file)
+        )
+    copies, originals = (f"files/{name}" for name in document.setup.names()), document.setup.files
+    data["setup"]["files"] = list(copies) if for_copy else [str(scenario.folder / file) for file in originals]
     return {key: data[key] for key in sorted(data, key=lambda key: key == "limit")}

@@ -10,8 +10,9 @@ from jsonschema import Draft7Validator
 from ruamel.yaml import YAML
 
 import testbed
-from testbed.scenario.loading import bundled
+from testbed.scenario.loading import bundled, resolved
 from testbed.scenario.reference import schema
+from testbed.scenario.spelling import spelled_out
 from tests.importers.originals import HPCC, HTSIM, config_db
 from tests.support.scenarios import TESTBED
 
@@ -73,7 +74,8 @@ def test_new_brings_the_files_that_a_scenario_names(cli, tmp_path):
         "every-100th.c",
         "scenario.schema.json",
     }
-    assert testbed.load("lab/mine.yaml").to_dict() == testbed.load(name).to_dict()
+    copy, original = (spelled_out(resolved(testbed.load(each)), for_copy=True) for each in ("lab/mine.yaml", name))
+    assert copy == original
     assert (tmp_path / "lab" / "scenario.schema.json").read_text() == cli("schema")
 
 

@@ -14,7 +14,7 @@ class Imported:
 
     @property
     def data(self):
-        return yaml_source.parse(self.path.read_text())[0]
+        return yaml_source.read(self.path).data
 
     @property
     def resolved(self):

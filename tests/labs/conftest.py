@@ -8,6 +8,7 @@ import testbed
 from testbed.cli import main
 from testbed.labs import tasks
 from testbed.scenario.loading import resolved
+from testbed.scenario.spelling import spelled_out
 
 
 @pytest.fixture
@@ -32,7 +33,10 @@ def no_run_twice(monkeypatch):
     made, real_run = {}, testbed.run
 
     def identity(scenario):
-        return json.dumps([scenario.to_dict() | {"expect": []}, resolved(scenario).fault_plan.programs], default=str)
+        return json.dumps(
+            [spelled_out(resolved(scenario), for_copy=True) | {"expect": []}, resolved(scenario).fault_plan.programs],
+            default=str,
+        )
 
     def remembering(scenario, folder, **options):
         result = real_run(scenario, folder, **options)

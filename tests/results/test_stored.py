@@ -120,3 +120,26 @@ def test_cells_stay_text(run, tmp_path):
     tables.export(result.data, result.folder, tmp_path)
     with (tmp_path / "commands.csv").open(newline="") as file:
         assert next(csv.DictReader(file))["stdout"] == "'=cmd\n"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "export {run} -o {run}/series",
+        "export {run} -o link --force",
+        "report {run} -o {run}/result.json --force",
+        "report {run} -o link/ports.csv --force",
+        "report {run} -o . --force",
+        "compare {run} {run} -o {run}/scenario.yaml --force",
+        "run {run}/scenario.yaml -o {run} --force",
+        "run one-flow -o {run}/series/inner",
+    ],
+)
+def test_no_command_writes_over_its_input(cli, tmp_path, words):
+    folder = released_copy(tmp_path)
+    (tmp_path / "link").symlink_to(folder / "series")
+    files = {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+    with pytest.raises(testbed.InputError) as refusal:
+        cli(*words.format(run=folder).split())
+    assert "--force" not in str(refusal.value)
+    assert {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")} == files

@@ -1,7 +1,6 @@
 """Bad input is refused at once with its place and cause. Files as people save them read the same."""
 
 import os
-import re
 
 import pytest
 from hypothesis import given, settings
@@ -41,10 +40,9 @@ def load(tmp_path, content):
         GOOD.replace("\n", "\r\n"),
         GOOD.replace("\n", "  # note\n\n"),
         GOOD.replace(": ", ":\t"),
-        GOOD.replace("h1", "\u201ch1\u201d"),
+        GOOD.replace("\n", " \t\n\t\n\t# note\n"),
         GOOD.encode("utf-8-sig"),
         GOOD.encode("utf-16"),
-        GOOD.replace("1us", "1µs").encode("cp1252"),
         f"---\n{GOOD}faults:\ndescription:\n...\n",
     ],
 )
@@ -88,6 +86,13 @@ def test_reads_like_the_clean_file(tmp_path, content):
         ("leaves: 2", "leaves: 2\n  rails: 3", 3, "multiple of rails"),
         ("buffer: 4MB", "buffer: 4MB\n  buffer: 1MB", 7, "given twice"),
         ("  buffer", "\tbuffer", 6, "tab"),
+        ("h1", "\u201ch1\u201d", 8, "left double quotation mark"),
+        ("  buffer", "\xa0\xa0buffer", 6, "no-break space"),
+        ("buffer: 4MB", "flowlet_gap: 9us", 6, "no effect unless routing is by flowlets"),
+        ("buffer: 4MB", "pfc: false\n  watchdog: true", 7, "no effect without a lossless priority"),
+        ("buffer: 4MB", "credits: true\n  pfc: {xoff: 9KB}", 7, "no effect where credits"),
+        ("flows:", "nic: {congestion_control: none, dcqcn: paper}\nflows:", 7, "no effect unless"),
+        ("flows:", "overrides: {h1: {reorder_buffer: 1MB}}\nflows:", 7, "no effect under go-back-N"),
         ("flows:", "faults: [{port: 'leaf1:h4', loss: 1%}]\nflows:", 7, "unknown port"),
         ("flows:", "faults: [{port: 'leaf1:h1', loss: 5}]\nflows:", 7, "0% to 100%"),
         ("flows:", "faults: [{port: 'leaf1:h1', program: gone.c}]\nflows:", 7, "No such file"),
@@ -109,19 +114,15 @@ def test_size_limits(tmp_path):
     aliases = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
     for content, words in (
         (aliases, "counting aliases"),
-        ("flows:\n" + "- [1, 2, 3, 4]\n" * 30_000 + "]", "more than 100000 values"),  # before the parser meets the ]
-        ("#" * 2**21, "1 MiB"),
+        (f"a: &a {'x' * 2**20}\nb: [{'*a, ' * 9}]", "counting aliases"),
+        ("faults:\n" + "- 1\n" * 501 + "]", "the limit is 500 items"),  # before the parser meets the ]
+        ("#" * (2**23 + 1), "8 MiB"),
+        (GOOD.replace("1us", "1µs").encode("cp1252"), ":4: this is not UTF-8"),
         ("", "empty"),
-        (b"\n\0\1", "not a text file: line 2"),
+        (b"\n\0\1", ":2: there is a control character"),
     ):
         with pytest.raises(testbed.InputError, match=words):
             load(tmp_path, content)
-
-
-@pytest.mark.parametrize("form", ["{}", "'{}'", '"{}"', "|\n  [{}]", "[a]  # {}"])
-def test_commas_in_text_are_not_values(form):
-    data, _ = yaml_source.parse("input: " + form.format("1," * (yaml_source.MOST_VALUES + 1) + "1"))
-    assert list(data) == ["input"]
 
 
 @pytest.mark.parametrize(
@@ -162,9 +163,7 @@ def test_defaults_are_the_documented_ones():
     assert (spelled["nic"]["congestion_control"], spelled["nic"]["dcqcn"]["preset"]) == ("dcqcn", "mlx5")
 
 
-@pytest.mark.parametrize(
-    "name", [name for name, path in bundled().items() if not re.search(r"\.(c|sh)\b", path.read_text())]
-)
+@pytest.mark.parametrize("name", bundled())
 def test_the_resolved_scenario_reads_back_as_itself(tmp_path, name):
     spelled = testbed.load(name).to_dict()
     assert load(tmp_path, yaml_source.dump(spelled)) == spelled

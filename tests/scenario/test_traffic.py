@@ -48,7 +48,6 @@ def test_a_permutation_follows_the_seed():
     "content",
     [
         CDF.replace("\n", "\r\n").encode("utf-8-sig"),
-        CDF.encode("utf-16"),
         "bytes,percent\n" + CDF.replace(" ", ","),
         "# sizes\n\n" + CDF.replace(" ", "\t").replace("\n", "\t\n"),
         CDF.replace(" ", ";") + ";\n",
@@ -63,6 +62,7 @@ def test_a_cdf_as_people_save_it(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
+        (CDF.encode("utf-16"), "line 1 is not UTF-8"),
         (CDF + "5 100", "line 4: sizes"),
         (CDF.replace("50", "1 50"), "line 2: a row"),
         (CDF[:-10], "last row"),
@@ -93,7 +93,7 @@ def test_a_published_cdf(tmp_path):
         ("workloads", {"kind": "perftest", "test": "ib_read_bw", "connection": "UD", **PAIR}, "cannot do read"),
         ("workloads", {"kind": "rping", "from": "h1", "to": "h44"}, "workloads.0.to: unknown host"),
         ("commands", {"host": "h1", "run": []}, "nothing to run"),
-        ("commands", {"host": "h1", "run": ["sleep", 1.10]}, "Put quotes round it"),
+        ("commands", {"host": "h1", "run": ["echo", True]}, "Put quotes round it"),
         ("commands", {"host": "h1", "run": "x", "after": ["later"]}, "unknown earlier command"),
         ("commands", {"host": "h1", "run": "x", "ready": {}}, "one of port"),
     ],

@@ -22,7 +22,7 @@ def build(graph: Graph) -> Build:
 def launch(scenario: Resolved, traffic: Traffic, first_number: int, limit: int | None) -> Launch:
     jobs = {flow.name: _flow(scenario, number, flow) for number, flow in enumerate(traffic.flows, first_number)}
     collectives = [
-        CollectiveJob([jobs[flow.name] for flow in each.flows], plan.hosts, plan.words, plan.transfers)
+        CollectiveJob([jobs[flow.name] for flow in each.flows], plan.hosts, plan.words, plan.list_transfers())
         for _, each in traffic.workloads
         if (plan := each.schedule)
     ]
@@ -47,7 +47,7 @@ def _flow(scenario: Resolved, number: int, flow: Flow) -> FlowJob:
         time_per_byte=8 * SECOND / sum(port.rate for port in graph.ports_of(flow.target)),
         tos=flow.dscp << 2,
         timeout_code=timeout_code(nic.timeout),
-        retries=nic.retries,
+        retries=7 if nic.retries is None else nic.retries,
         ports_out=[[port.number for port in path] for path in paths],
         ports_back=[[graph.ports[port.far_end].number for port in reversed(path)] for path in paths],
     )

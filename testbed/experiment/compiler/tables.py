@@ -9,7 +9,8 @@ from testbed.experiment.compiler import faults as fault_tables
 from testbed.experiment.compiler import transports as transport_tables
 from testbed.scenario.devices.switch import NicPfc, NicPort, SwitchPort
 from testbed.scenario.resolved import Resolved
-from testbed.scenario.topology.graph import Graph, Port, Routes
+from testbed.scenario.topology.graph import Graph, Port
+from testbed.scenario.topology.routes import Routes
 from testbed.scenario.values.clock import NEVER, timeout_in_effect
 from testbed.system.btf import Layout, assign
 

@@ -7,7 +7,7 @@ import networkx
 
 from testbed.results.findings.evidence import Evidence, Queue, finding, listed, span
 from testbed.scenario.result_types import Finding
-from testbed.scenario.topology.rerouting import in_order
+from testbed.scenario.topology.cycles import in_order
 from testbed.scenario.values.clock import US
 from testbed.scenario.values.units import SIZE
 from testbed.scenario.values.wording import counted

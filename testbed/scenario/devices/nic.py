@@ -44,8 +44,8 @@ class Nic(NicPort):
     """The version of RoCE on the wire: see [RoCE v1](transports.md#ipv6-and-roce-v1)."""
     timeout: Annotated[int, between(TIME, "8us", "5s"), AS_TIME] = TIME.parse("1ms")
     """The retransmission timeout of flows' queue pairs, rounded to 4.096 us x 2^n."""
-    retries: Annotated[int, whole(0, 7)] = 7
-    """The retries of flows' queue pairs. 7 means for ever."""
+    retries: Annotated[int | None, whole(0, 7), *or_word("forever")] = 7
+    """How often a flow's queue pair resends without an answer before it fails. Hardware has no `forever`."""
     ack_every: Annotated[int, whole(1, 66)] = 8
     """The NIC asks for an ACK once in this many packets."""
 

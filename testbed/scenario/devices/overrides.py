@@ -16,9 +16,11 @@ class Devices:
     """Raises Problem."""
 
     def __init__(self, graph: Graph, document: Document) -> None:
-        self._graph, self._overrides, switch = graph, document.overrides, document.switch
+        self._graph, self._overrides = graph, document.overrides
+        self._usual_switch = switch = document.switch
+        places = dict.fromkeys([*graph.node_numbers, *graph.ports])
         for name in self._overrides:
-            require_known(("overrides", name), "node or port", name, [*graph.node_numbers, *graph.ports])
+            require_known(("overrides", name), "node or port", name, places)
         for_switches, matching = document.switch_as_written, _matching(switch)
         for_nics = matching | document.nic | {"pfc": overlay(matching["pfc"], document.nic.get("pfc", matching["pfc"]))}
         with within("switch"):
@@ -35,8 +37,17 @@ class Devices:
             self.switches[name] = self._add_node(name, switch, for_switches, SwitchPort)
 
     def spelled_out_overrides(self) -> dict[str, Any]:
-        everything: dict[str, NicPort] = {**self.nics, **self.switches, **self.ports}
-        return {name: everything[name].model_dump(warnings=False) for name in self._overrides}
+        """Each with only what differs from the settings that it is laid over."""
+        nodes: dict[str, NicPort] = {**self.nics, **self.switches}
+        under: dict[str, NicPort] = {
+            **dict.fromkeys(self.nics, self.nic),
+            **dict.fromkeys(self.switches, self._usual_switch),
+        }
+        under |= {name: nodes[port.node] for name, port in self._graph.ports.items()}
+        return {
+            name: _differences(*(each.model_dump(warnings=False) for each in (under[name], (nodes | self.ports)[name])))
+            for name in self._overrides
+        }
 
     def _add_node(self, name: str, usual: Any, written: dict[str, Any], port_kind: type[NicPort]) -> Any:
         node = usual
@@ -63,6 +74,13 @@ class Devices:
         pool = node.lossless_pool if isinstance(node, Switch) else node.buffer
         if port.pfc and (port.pfc.xoff or 0) > pool:
             raise Problem(("pfc", "xoff"), f"xoff is above the {SIZE.exact(pool)} that lossless traffic can use")
+
+
+def _differences(base: Any, changed: Any, key: object = None) -> Any:
+    """What `overlay` must lay over `base` to give `changed`."""
+    if key == "dscp_map" or not isinstance(base, dict) or not isinstance(changed, dict):
+        return changed
+    return {name: _differences(base[name], value, name) for name, value in changed.items() if value != base[name]}
 
 
 def _matching(switch: Switch) -> dict[str, Any]:

@@ -1,20 +1,16 @@
 """The topology as numbered nodes and ports, and the routes through it."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+from functools import cache, cached_property
+from itertools import pairwise, permutations
 
 from testbed.scenario.topology import addresses
+from testbed.scenario.topology.routes import Routes
 from testbed.scenario.topology.section import Topology
 
 HEADER_BYTES = 58  # Ethernet, IPv4, UDP, BTH and ICRC
 FRAME_OVERHEAD_BYTES = 24  # FCS, preamble and gap
 RXE_WINDOW_PACKETS = 128
-
-# For a node and a destination host, the neighbours that are on a shortest way there. For SRv6, a switch
-# also has a route to each switch beside it.
-Routes = dict[tuple[str, str], list[str]]
 
 
 @dataclass(frozen=True)
@@ -86,10 +82,16 @@ class Graph:
         return sum(2 * port.delay + port.time_for(both) for port in ports)
 
     @cached_property
-    def round_trips(self) -> list[int]:
+    def round_trips(self) -> set[int]:
         """Between each two hosts, by one of the shortest ways."""
-        pairs = (pair for pair in self.routes if self.is_host(pair[0]))
-        return [self.round_trip(self.ports_along(self.some_path(*pair))) for pair in pairs]
+
+        @cache
+        def from_node(node: str, target: str) -> int:
+            peer = self.routes[node, target][0]
+            return one_link[f"{node}:{peer}"] + (0 if peer == target else from_node(peer, target))
+
+        one_link = {name: self.round_trip([port]) for name, port in self.ports.items()}
+        return {from_node(*pair) for pair in permutations(self.hosts, 2) if pair in self.routes}
 
     @cached_property
     def longest_round_trip(self) -> int:
@@ -97,28 +99,8 @@ class Graph:
 
     @cached_property
     def routes(self) -> Routes:
-        return self.routes_without(())
-
-    def routes_without(self, dead_ports: Collection[str]) -> Routes:
-        """A link counts as dead if either direction is. Hosts do not forward."""
-        alive = [port for port in self.ports.values() if port.name not in dead_ports and port.far_end not in dead_ports]
-        between_switches = (port for port in alive if not (self.is_host(port.node) or self.is_host(port.peer)))
-        routes: Routes = {(port.node, port.peer): [port.peer] for port in between_switches}
-        senders: dict[str, list[str]] = {node: [] for node in self.node_numbers}
-        for port in alive:
-            senders[port.peer].append(port.node)
-        for host in self.hosts:
-            reached, edge = {host}, [host]
-            while edge:  # breadth first, by hand: networkx takes seconds over a large fabric
-                nearer: dict[str, list[str]] = {}
-                for peer in sorted(edge):
-                    for node in senders[peer]:
-                        if node not in reached:
-                            nearer.setdefault(node, []).append(peer)
-                routes |= {(node, host): peers for node, peers in nearer.items()}
-                reached.update(nearer)
-                edge = [node for node in nearer if not self.is_host(node)]
-        return routes
+        neighbours = {node: frozenset(port.peer for port in ports) for node, ports in self._ports_by_node.items()}
+        return Routes(neighbours, frozenset(self.switches))
 
     def some_path(self, source: str, target: str) -> list[str]:
         path = [source]

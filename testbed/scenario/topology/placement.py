@@ -1,18 +1,18 @@
 """SRv6 paths for flows that have none: each queue pair takes the emptiest shortest path that cannot deadlock."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
-import networkx
-
-from testbed.scenario.topology.graph import Graph, Routes
+from testbed.scenario.topology.graph import Graph
+from testbed.scenario.topology.routes import Routes
 from testbed.scenario.traffic.flows import Flow
 
 MOST_SWITCHES = 5  # an address has room for six uSIDs, and the last is the host's
 _MOST_CANDIDATES = 256
 
 Path = tuple[str, ...]
+Hop = tuple[str, str]
 
 
 def place(graph: Graph, routes: Routes, flows: list[Flow]) -> None:
@@ -24,35 +24,38 @@ def place(graph: Graph, routes: Routes, flows: list[Flow]) -> None:
 
 def _try_placing(graph: Graph, routes: Routes, flows: list[Flow], spread_detours: bool) -> bool:
     """Returns whether the paths are free of cycles."""
-    load: Counter[tuple[str, str]] = Counter()
-    waits = networkx.DiGraph()
+    load: Counter[Hop] = Counter()
+    rates = {(port.node, port.peer): port.rate for port in graph.ports.values()}
+    fullness = {hop: 1 / rate for hop, rate in rates.items()}  # with one more queue pair on it
+    waits = _Waits()
 
-    def fullness(path: Path) -> list[float]:
-        return sorted(((load[hop] + 1) / graph.ports[":".join(hop)].rate for hop in pairwise(path)), reverse=True)
+    def fullest_first(hops: list[Hop]) -> list[float]:
+        return sorted(map(fullness.__getitem__, hops), reverse=True)
 
-    def new_turns(path: Path) -> list[float]:
-        return [sum(not waits.has_edge(*turn) for turn in pairwise(pairwise(path)))]
+    def new_turns(hops: list[Hop]) -> list[float]:
+        return [sum(turn not in waits.turns for turn in pairwise(hops))]
 
-    def take(path: Path) -> None:
-        load.update(pairwise(path))
-        waits.add_edges_from(pairwise(pairwise(path)))
+    def take(hops: list[Hop]) -> None:
+        load.update(hops)
+        fullness.update({hop: (load[hop] + 1) / rates[hop] for hop in hops})
+        waits.add(hops)
 
     def detours(flow: Flow) -> bool:
         found = next(_paths(routes, (flow.source,), flow.target), ())
         return len(found) > len(graph.some_path(flow.source, flow.target))
 
     for pinned in (path for flow in flows if flow.path is not None for path in flow.fixed_paths()):
-        take(tuple(pinned))
+        take(list(pairwise(pinned)))
     unpinned = (flow for flow in flows if flow.path is None and flow.is_rdma)
     for flow in sorted(unpinned, key=lambda flow: (detours(flow), -flow.bytes)):
         found = islice(_paths(routes, (flow.source,), flow.target), _MOST_CANDIDATES)
-        candidates = [path for path in found if len(path) - 2 <= MOST_SWITCHES]
+        candidates = [list(pairwise(path)) for path in found if len(path) - 2 <= MOST_SWITCHES]
         flow.placed.clear()
         for _ in range(flow.qps if candidates else 0):
-            candidates.sort(key=fullness if spread_detours or not detours(flow) else new_turns)
-            take(best := next((path for path in candidates if not _closes_cycle(waits, path)), candidates[0]))
-            flow.placed.append(list(best))
-    return bool(networkx.is_directed_acyclic_graph(waits))
+            candidates.sort(key=fullest_first if spread_detours or not detours(flow) else new_turns)
+            take(best := next((hops for hops in candidates if not waits.would_close_cycle(hops)), candidates[0]))
+            flow.placed.append([flow.source, *(peer for _, peer in best)])
+    return not waits.has_cycle
 
 
 def _paths(routes: Routes, start: Path, target: str) -> Iterator[Path]:
@@ -62,7 +65,25 @@ def _paths(routes: Routes, start: Path, target: str) -> Iterator[Path]:
         yield from _paths(routes, (*start, peer), target)
 
 
-def _closes_cycle(waits: networkx.DiGraph, path: Path) -> bool:
-    """Whether one of its links already waits, by any chain, for an earlier one."""
-    hops = [hop for hop in pairwise(path[1:-1]) if hop in waits]
-    return any(networkx.descendants(waits, hop).intersection(hops[:index]) for index, hop in enumerate(hops) if index)
+class _Waits:
+    """Which links between switches may have to wait for which, directly or through others."""
+
+    def __init__(self) -> None:
+        self.turns: set[tuple[Hop, Hop]] = set()
+        self.has_cycle = False
+        self._awaited: dict[Hop, set[Hop]] = defaultdict(set)
+        self._waiting: dict[Hop, set[Hop]] = defaultdict(set)
+
+    def would_close_cycle(self, hops: list[Hop]) -> bool:
+        return any(not self._awaited[hop].isdisjoint(hops[:index]) for index, hop in enumerate(hops))
+
+    def add(self, hops: list[Hop]) -> None:
+        self.turns.update(pairwise(hops))
+        for first, second in pairwise(hops[1:-1]):
+            if second not in self._awaited[first]:
+                waiting, awaited = {first, *self._waiting[first]}, {second, *self._awaited[second]}
+                self.has_cycle |= not waiting.isdisjoint(awaited)
+                for hop in waiting:
+                    self._awaited[hop] |= awaited
+                for hop in awaited:
+                    self._waiting[hop] |= waiting

@@ -1,9 +1,9 @@
 """Collectives, as transfers that depend on each other. c/collective.c carries them out."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Self
 
 from pydantic import model_validator
@@ -13,6 +13,8 @@ from testbed.scenario.values.fields import AS_SIZE, Problem, between, one_of
 from testbed.scenario.values.units import SIZE
 
 WORD = 4
+MOST_TRANSFERS = 1_000_000
+_LANDING_OVERHEAD = 8192  # the memory region in which a slice waits to be added in
 # Data moves in slices, so that a link has the next one to send while a peer adds the last one in.
 _SLICE_BYTES, _MOST_SLICES = 128_000, {"ring": 16, "tree": 128}
 
@@ -26,7 +28,7 @@ class Transfer:
     adds: bool
     after: list["Transfer"]
     # The ranks whose sum the target must then hold. Empty while that is partial.
-    result: list[int] = field(default_factory=list)
+    result: range = range(0)
 
 
 def _split(words: range, parts: int) -> list[range]:
@@ -57,33 +59,52 @@ class Collective(FlowWorkload):
         hosts = chosen_hosts("hosts", self.hosts, around.graph)
         if self.bytes < (least := WORD * len(hosts) * self.qps):
             raise Problem(("bytes",), f"with {len(hosts)} hosts and {self.qps} qps, it must be {least} or more")
-        transfers = list(self._ring(len(hosts)) if self.algorithm == "ring" else self._tree(len(hosts)))
-        sizes: Counter[tuple[int, int]] = Counter()
-        for transfer in transfers:
-            sizes[transfer.source, transfer.target] += WORD * len(transfer.words)
-        message = WORD * len(transfers[0].words)
+        # The transfers are many, so they are listed only when the collective starts. Their totals need no list.
+        ranks, chunks = len(hosts), self._chunks(len(hosts))
+        slices = sum(self._slice_count(chunk) for chunk in chunks)
+        steps = (ranks - 1) * (2 if self.kind == "all-reduce" else 1)
+        if slices * steps > MOST_TRANSFERS:
+            cause = f"this needs {slices * steps:,} transfers, and the limit is {MOST_TRANSFERS:,}"
+            raise Problem((), f"{cause}. Use fewer hosts, qps or bytes")
+        message = WORD * len(self._slices(chunks[0])[0])
         flows = [
             self.flow(around.graph, hosts[source], hosts[target], size, program="collective", message=message)
-            for (source, target), size in sizes.items()
+            for (source, target), size in self._bytes_by_pair(ranks, steps).items()
         ]
-        schedule = Schedule(hosts, self.bytes // WORD, self._rows(transfers, list(sizes), hosts))
-        added = sum(WORD * len(transfer.words) + 8192 for transfer in transfers if transfer.adds)
-        return Expansion(flows, schedule=schedule, memory_bytes=len(hosts) * self.bytes + added)
+        landing_bytes = 0 if self.kind == "all-gather" else (ranks - 1) * (self.bytes + _LANDING_OVERHEAD * slices)
+        schedule = Schedule(hosts, self.bytes // WORD, lambda: self._rows(ranks, steps))
+        return Expansion(flows, schedule=schedule, memory_bytes=ranks * self.bytes + landing_bytes)
 
-    def _slices(self, words: range) -> list[range]:
+    def _chunks(self, ranks: int) -> list[range]:
+        return _split(range(self.bytes // WORD), ranks if self.algorithm == "ring" else 1)
+
+    def _bytes_by_pair(self, ranks: int, steps: int) -> dict[tuple[int, int], int]:
+        if self.algorithm == "tree":
+            upwards = [(child, (child - 1) // 2) for child in range(ranks - 1, 0, -1)]
+            return dict.fromkeys([*upwards, *((parent, child) for child, parent in reversed(upwards))], self.bytes)
+        sizes = [WORD * len(chunk) for chunk in self._chunks(ranks)]
+        return {
+            (rank, (rank + 1) % ranks): sum(sizes[(rank - step) % ranks] for step in range(steps))
+            for rank in range(ranks)
+        }
+
+    def _slice_count(self, words: range) -> int:
         """As many for each queue pair."""
         wanted = min(max(2, math.ceil(len(words) * WORD / _SLICE_BYTES / self.qps)), _MOST_SLICES[self.algorithm])
-        return _split(words, self.qps * min(wanted, len(words) // self.qps))
+        return self.qps * min(wanted, len(words) // self.qps)
 
-    def _ring(self, ranks: int) -> Iterator[Transfer]:
+    def _slices(self, words: range) -> list[range]:
+        return _split(words, self._slice_count(words))
+
+    def _ring(self, ranks: int, steps: int) -> Iterator[Transfer]:
         """Chunk n starts at rank n. Its first lap adds up, or gathers; an all-reduce's second hands the sum on."""
-        lap, everyone = ranks - 1, list(range(ranks))
-        for chunk, chunk_words in enumerate(_split(range(self.bytes // WORD), ranks)):
+        lap, everyone = ranks - 1, range(ranks)
+        for chunk, chunk_words in enumerate(self._chunks(ranks)):
             for number, words in enumerate(self._slices(chunk_words)):
                 before: list[Transfer] = []
-                for step in range(2 * lap if self.kind == "all-reduce" else lap):
+                for step in range(steps):
                     gathers, source = self.kind == "all-gather", (chunk + step) % ranks
-                    result = [chunk] if gathers else everyone if step >= lap - 1 else []
+                    result = range(chunk, chunk + 1) if gathers else everyone if step >= lap - 1 else range(0)
                     adds = not gathers and step < lap
                     before = [Transfer(source, (source + 1) % ranks, words, number, adds, before, result)]
                     yield from before
@@ -98,26 +119,19 @@ class Collective(FlowWorkload):
                 yield up
             for child in range(1, ranks):
                 parent = (child - 1) // 2
-                arrived[child] = [Transfer(parent, child, words, number, False, arrived[parent], list(range(ranks)))]
+                arrived[child] = [Transfer(parent, child, words, number, False, arrived[parent], range(ranks))]
                 yield from arrived[child]
 
-    def _rows(self, transfers: list[Transfer], pairs: list[tuple[int, int]], hosts: list[str]) -> list[str]:
+    def _rows(self, ranks: int, steps: int) -> list[str]:
+        transfers = list(self._ring(ranks, steps) if self.algorithm == "ring" else self._tree(ranks))
         followers: dict[Transfer, list[int]] = defaultdict(list)
         for number, transfer in enumerate(transfers):
             for earlier in transfer.after:
                 followers[earlier].append(number)
-        first_streams = {pair: number * self.qps for number, pair in enumerate(pairs)}
+        first_streams = {pair: number * self.qps for number, pair in enumerate(self._bytes_by_pair(ranks, steps))}
         rows = []
         for each in transfers:
             stream = first_streams[each.source, each.target] + each.slice_number % self.qps
-            ranks = "".join("01"[rank in each.result] for rank in range(len(hosts))) if each.result else "0"
-            fields = (
-                stream,
-                each.words.start,
-                len(each.words),
-                int(each.adds),
-                len(each.after),
-                int(bool(each.result)),
-            )
-            rows.append(" ".join(map(str, (*fields, ranks, len(followers[each]), *followers[each]))))
+            work = (each.words.start, len(each.words), int(each.adds), each.result.start, len(each.result))
+            rows.append(" ".join(map(str, (stream, *work, len(each.after), len(followers[each]), *followers[each]))))
         return rows

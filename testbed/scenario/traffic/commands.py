@@ -13,8 +13,8 @@ MOST_COMMANDS = 256
 
 
 def _word(value: Any) -> str:
-    # YAML has already turned 1.10 into 1.1 and True into true, and arguments must arrive as typed.
-    if isinstance(value, bool) or not isinstance(value, str | int):
+    # YAML's reader keeps numbers as they were typed, but not True or Null.
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise ValueError(f"{str(value).lower()[:60]} is not text. Put quotes round it")
     if "\0" in str(value) or len(str(value)) > 100_000:
         raise ValueError("an argument cannot hold a zero byte, or more than 100,000 characters")
@@ -27,7 +27,7 @@ def _script_or_arguments(value: Any) -> str | list[str]:
     return [_word(each) for each in value] if isinstance(value, list | tuple) else _word(value)
 
 
-_WORD = Written("text", type=["string", "integer"])
+_WORD = Written("text", type=["string", "number"])
 Word = Annotated[str, PlainValidator(_word), _WORD]
 # A list runs as typed. Text is a script for sh.
 Runnable = Annotated[

@@ -57,7 +57,9 @@ class AllToAll(FlowWorkload):
     """What one host sends to another."""
 
     def expand(self, around: Surroundings) -> Expansion:
-        pairs = permutations(chosen_hosts("hosts", self.hosts, around.graph), 2)
+        pairs = list(permutations(chosen_hosts("hosts", self.hosts, around.graph), 2))
+        if len(pairs) > MOST_QUEUE_PAIRS:
+            raise Problem((), f"there are {len(pairs):,} pairs, and the limit is {MOST_QUEUE_PAIRS} queue pairs")
         return Expansion([self.flow(around.graph, source, target, self.bytes) for source, target in pairs])
 
 

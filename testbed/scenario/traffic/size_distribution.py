@@ -46,7 +46,7 @@ def mean(points: Points) -> float:
 
 
 def size_at(points: Points, percent: float) -> int:
-    index = bisect.bisect_left([share for _, share in points], percent)
+    index = bisect.bisect_left(points, percent, key=lambda point: point[1])
     if not index:
         return max(1, points[0][0])
     (small, low), (large, high) = points[index - 1 : index + 1]

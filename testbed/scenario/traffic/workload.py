@@ -1,6 +1,7 @@
 """What every item of the `workloads` section has. Each kind turns itself into flows or commands."""
 
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -34,7 +35,7 @@ class Schedule:
 
     hosts: list[str]
     words: int
-    transfers: list[str]
+    list_transfers: Callable[[], list[str]]
 
 
 @dataclass
@@ -53,7 +54,7 @@ class Workload(Section):
     start: Time = 0
     """When it begins."""
     dscp: Dscp = 26
-    """The DSCP of its packets. `rping` and `pingpong` cannot set one, and ignore it."""
+    """The DSCP of its packets."""
 
     def expand(self, around: Surroundings) -> Expansion:
         """Raises Problem."""

@@ -79,7 +79,7 @@ def parse_seeds(text: str) -> list[int]:
 def _values(text: str) -> list[Any]:
     if found := re.search(r"\d+,0\d+", text):
         raise ValueError(f"the comma in {found[0]} would part two values. Write numbers without commas")
-    values: list[Any] = yaml_source.parse(f"[{text}]")[0]
+    values: list[Any] = yaml_source.parse_value(f"[{text}]")
     if len(values) == 1 and isinstance(values[0], list):  # the brackets were typed
         values = values[0]
     if not values:

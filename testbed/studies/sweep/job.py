@@ -22,8 +22,10 @@ from testbed.engines import programs
 from testbed.errors import MachineError, TestbedError
 from testbed.experiment.run import Run
 from testbed.paths import DATA, PACKAGE
+from testbed.scenario import spelling
 from testbed.scenario.loading import Scenario, load_beside, resolved
 from testbed.system import cache, files
+from testbed.system.processes import DIE_WITH_PARENT
 
 POLL_S = 0.2
 _TEARDOWN_S = 10
@@ -45,7 +47,8 @@ class Failure:
 
 
 def pack(scenario: Scenario, engine: str, read: Callable[[Path], bytes]) -> Job:
-    inner, spelled_out = resolved(scenario), scenario.to_dict()
+    inner = resolved(scenario)
+    spelled_out = spelling.spelled_out(inner, for_copy=True)
     carried: dict[str, bytes | None] = {f"files/{name}": None for name in inner.document.setup.names()}
     carried |= {f"files/{name}": read(path) for name, path in inner.files.items()}
     carried |= {
@@ -57,10 +60,11 @@ def pack(scenario: Scenario, engine: str, read: Callable[[Path], bytes]) -> Job:
 @functools.cache
 def kit_version() -> str:
     """A checkout changes without changing its number, so this has a digest of the sources too."""
-    paths = [path for path in sorted(PACKAGE.rglob("*")) if path.suffix in (".py", ".sh", ".c", ".h")]
+    paths = [path for path in sorted(PACKAGE.rglob("*")) if path.suffix in (".py", ".sh")]
     sources = (path.read_bytes() for path in paths if not path.is_relative_to(PACKAGE / "data"))
     packages = (DATA / "playbooks" / "packages.txt").read_bytes()
-    return f"{__version__}+{cache.digest(programs.digest(), packages, *sources)[:8]}"
+    compiled = programs.digest_of(programs.sources() | programs.module_sources())
+    return f"{__version__}+{cache.digest(compiled, packages, *sources)[:8]}"
 
 
 def attempt(job: Job, folder: Path, should_stop: Callable[[], bool]) -> Failure | None:
@@ -86,7 +90,7 @@ def _unpack(job: Job, folder: Path) -> None:
 
 def _supervise(arguments: list[str], should_stop: Callable[[], bool]) -> Failure | None:
     with subprocess.Popen(
-        ["setpriv", "--pdeathsig", "KILL", sys.executable, "-P", "-m", __name__, *arguments],
+        [*DIE_WITH_PARENT, sys.executable, "-P", "-m", __name__, *arguments],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

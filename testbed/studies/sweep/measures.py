@@ -4,7 +4,7 @@ from typing import Any
 
 from testbed.errors import InputError
 from testbed.results import expect, headline
-from testbed.scenario.expectations import Expectation, steps
+from testbed.scenario.expectations import Expectation, result_levels, steps
 from testbed.scenario.resolved import Resolved
 from testbed.scenario.values.fields import Problem, suggestion
 
@@ -20,7 +20,9 @@ def check(name: str, scenario: Resolved) -> None:
     if steps(name)[-1] in _NOT_NUMBERS:
         raise InputError(f"--measure {name}: this is not a number, so it has no mean")
     try:
-        _as_expectation(name).check_against(scenario.graph, scenario.traffic, len(scenario.document.faults))
+        _as_expectation(name).check_against(
+            result_levels(scenario.graph, scenario.traffic, len(scenario.document.faults))
+        )
     except Problem as problem:
         cause = problem if "." in name else f"there is no such figure. {suggestion(name, headline.LABELS)}"
         raise InputError(f"--measure {name}: {cause}") from None

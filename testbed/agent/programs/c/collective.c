@@ -6,9 +6,9 @@
  *   HOSTS STREAMS TRANSFERS WORDS START_NS
  *   NETWORK_FD MOUNT_FD GID_INDEX COMPLETIONS                 (each host)
  *   FROM TO DEPTH MTU TCLASS TIMEOUT RETRIES                  (each stream)
- *   STREAM FIRST WORDS ADDS AWAITS FINAL RANKS NEXT_COUNT NEXT...  (each transfer)
- * After a FINAL transfer, the receiver's words must be the sum over the ranks whose bits are set in RANKS,
- * which is written as a string of 0 and 1. A stream ends when all its transfers have arrived.
+ *   STREAM FIRST WORDS ADDS FIRST_RANK RANKS AWAITS NEXT_COUNT NEXT...  (each transfer)
+ * After a transfer with RANKS, the receiver's words must be the sum over that many ranks, from FIRST_RANK on.
+ * A stream ends when all its transfers have arrived.
  */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
@@ -30,7 +30,7 @@ struct transfer {
 	struct stream *stream;
 	struct ibv_mr *landing; /* where a transfer that adds waits to be added in */
 	uint64_t first, words;
-	unsigned adds, awaits, final, next_count, *next;
+	unsigned adds, awaits, ranks, next_count, *next;
 	uint32_t factor; /* of the ranks that must be in its result */
 };
 
@@ -113,7 +113,7 @@ void on_completion(const struct ibv_wc *completion, uint64_t at_ns)
 		for (unsigned i = 0; i < transfer->next_count; i++)
 			if (!--transfers[transfer->next[i]].awaits)
 				post(&transfers[transfer->next[i]]);
-		for (uint64_t i = 0; transfer->final && i < transfer->words; i++)
+		for (uint64_t i = 0; transfer->ranks && i < transfer->words; i++)
 			wrong |= own[i] ^ transfer->factor * place_factor(transfer->first + i);
 		problem = wrong ? "the result is wrong" : NULL;
 	}
@@ -135,16 +135,15 @@ static void read_stream(struct stream *stream)
 
 static void read_transfer(struct transfer *transfer)
 {
-	unsigned stream;
-	char ranks[1024];
+	unsigned stream, first_rank;
 
-	if (scanf("%u %" SCNu64 " %" SCNu64 " %u %u %u %1023s %u", &stream, &transfer->first, &transfer->words,
-		  &transfer->adds, &transfer->awaits, &transfer->final, ranks, &transfer->next_count) != 8)
+	if (scanf("%u %" SCNu64 " %" SCNu64 " %u %u %u %u %u", &stream, &transfer->first, &transfer->words,
+		  &transfer->adds, &first_rank, &transfer->ranks, &transfer->awaits, &transfer->next_count) != 8)
 		fail("reading a transfer");
 	transfer->stream = &streams[stream];
 	transfer->stream->unfinished++;
-	for (unsigned rank = 0; rank < host_count && ranks[rank]; rank++)
-		transfer->factor += ranks[rank] == '1' ? rank_factor(rank) : 0;
+	for (unsigned i = 0; i < transfer->ranks; i++)
+		transfer->factor += rank_factor(first_rank + i);
 	transfer->next = allocate(transfer->next_count, sizeof(unsigned));
 	for (unsigned i = 0; i < transfer->next_count; i++)
 		if (scanf("%u", &transfer->next[i]) != 1)

@@ -1,0 +1,70 @@
+"""Shortest-path routes, worked out when they are looked up.
+
+A large fabric has a hundred thousand routes, and every outage makes another such table. So a table keeps only who
+neighbours whom, and for each destination the switches at each distance from it, which all hosts of a leaf share.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import zip_longest
+
+Nodes = frozenset[str]
+Key = tuple[str, str]
+
+
+class Routes(Mapping[Key, list[str]]):
+    """For a node and a destination host, the neighbours that are on a shortest way there, in the order of their names.
+
+    Hosts do not forward. For SRv6, a switch also has a route to each switch beside it.
+    """
+
+    def __init__(self, neighbours: dict[str, Nodes], switches: Nodes) -> None:
+        self.neighbours, self._switches = neighbours, switches
+        self._rings: dict[Nodes, tuple[Nodes, ...]] = {}
+
+    def without(self, links: Iterable[Key]) -> "Routes":
+        neighbours = dict(self.neighbours)
+        for a, b in links:
+            neighbours[a], neighbours[b] = neighbours[a] - {b}, neighbours[b] - {a}
+        return Routes(neighbours, self._switches)
+
+    def rings(self, host: str) -> tuple[Nodes, ...]:
+        """The switches that are one link away from the host, then those that are two away, and so on."""
+        beside = self.neighbours[host]
+        if beside not in self._rings:
+            rings, left, near = [], self._switches, beside
+            while ring := near & left:
+                rings.append(ring)
+                left, near = left - ring, Nodes().union(*(self.neighbours[switch] for switch in ring))
+            self._rings[beside] = tuple(rings)
+        return self._rings[beside]
+
+    def __getitem__(self, key: Key) -> list[str]:
+        node, target = key
+        beside = self.neighbours[node]
+        if target in beside and (target not in self._switches or node in self._switches):
+            return [target]
+        if target not in self._switches and node != target:
+            for ring in self.rings(target):
+                if nearer := beside & ring:
+                    return sorted(nearer)
+        raise KeyError(key)
+
+    def __iter__(self) -> Iterator[Key]:
+        return (key for target in self.neighbours for node in self.neighbours if (key := (node, target)) in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def changes_since(self, old: "Routes") -> Iterator[tuple[Key, list[str]]]:
+        """Each route that differs, with its new next hops, if it has any."""
+        rewired = {node for node, beside in self.neighbours.items() if beside != old.neighbours[node]}
+        for target in self.neighbours:
+            moved = (
+                []
+                if target in self._switches
+                else zip_longest(self.rings(target), old.rings(target), fillvalue=Nodes())
+            )
+            affected = rewired.union(*(self.neighbours[switch] for now, before in moved for switch in now ^ before))
+            for key in ((node, target) for node in sorted(affected)):
+                if (peers := self.get(key, [])) != old.get(key, []):
+                    yield key, peers
