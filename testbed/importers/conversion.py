@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import getitem
 from pathlib import Path
+from typing import Any
 
 from testbed.errors import InputError
 from testbed.importers import assembly, cutting, fitting, layout, tidying
@@ -54,7 +55,7 @@ def convert(original: Draft, options: Shrinking) -> Imported:
 
 def _lay_out_and_load(draft: Draft) -> tuple[str, Resolved]:
     """A setting that has no effect in the original cannot be in a scenario, so it is left out and reported."""
-    data = assembly.assemble(draft)
+    data: Any = assembly.assemble(draft)
     while True:
         body = layout.lay_out(data)
         try:
