@@ -18,6 +18,7 @@ from tests.support.machine import CHECKOUT
 
 PAGE = (CHECKOUT / "docs" / "mininet.md").read_text()
 UNTHROTTLED = {"nic.congestion_control": "none"}  # so that the slow link is never idle
+LINEAR = "from mininet.topo import LinearTopo\nt = LinearTopo()\ntopos = {'a': lambda: t}\n"
 OPTIONS = """
 from mininet.link import TCLink
 from mininet.node import CPULimitedHost
@@ -106,10 +107,12 @@ def test_options_are_carried_over_or_named(cli):
         ("\n\nwhile True: pass", "mine.py:3: it was still running after 2 s"),
         ("import os\nos._exit(0)", "mine.py: it ended Python"),
         ("topos = {'b': dict}", "mine.py: there is no topo 'a'. Choose from b, minimal"),
+        (LINEAR + "t.addLink('s1', 's2')", "several links join s. and s."),
+        (LINEAR + "t.addHost('h3')", "no link leads to h3"),
         ("", "mine.py: it defines no `topos`"),
     ],
 )
-def test_a_bad_file_is_named_with_its_line(monkeypatch, code, message):
+def test_a_bad_file_is_refused_with_the_place_and_cause(monkeypatch, code, message):
     if "while" in code:
         monkeypatch.setattr(reader, "PATIENCE_S", 2)
     with pytest.raises(testbed.InputError, match=f"topology.mininet: {message}"):

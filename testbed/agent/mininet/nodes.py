@@ -33,6 +33,11 @@ class FabricNode(Node):
     def startShell(self, mnopts: None = None) -> None:
         """Mininet calls this for each new node. A host starts its shell on first use, and a switch has none."""
 
+    def defaultIntf(self) -> Intf:
+        if not self.intfs:
+            raise InputError(f"{self.name} has no link")
+        return super().defaultIntf()
+
     def __repr__(self) -> str:
         return str(super().__repr__()).replace(" pid=None", "")
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from testbed.scenario import yaml_source
 from testbed.scenario.mininet import Topo, TopoReader, TopoRecipe
-from testbed.scenario.mininet.translation import TopoLink, translate
+from testbed.scenario.mininet.translation import TopoLink, Translation, translate
 from testbed.scenario.topology.section import GRAPH_KEYS, LEAF_SPINE_KEYS, MININET_KEYS, Topology
 from testbed.scenario.values import units
 from testbed.scenario.values.fields import Problem, require_known
 from testbed.scenario.values.units import RATE, TIME
 from testbed.scenario.values.validation import within
-from testbed.scenario.values.wording import escaped
+from testbed.scenario.values.wording import escaped, first_few
 
 
 def take_topo(written: Mapping[str, Any]) -> tuple[Mapping[str, Any], Topo | None]:
@@ -37,7 +37,7 @@ def expand(written: dict[str, Any], folder: Path, topo: Topo | None, read: TopoR
             translation = translate(read(topo or recipe(choice, file, folder)))
         except ValueError as error:
             raise Problem((), escaped(str(error))) from None
-        _refuse_parallel(translation.links)
+        _refuse_odd_wiring(translation)
         section |= {"hosts": translation.hosts, "switches": translation.switches}
         section["links"] = list(map(_as_written, translation.links))
         _check_graph({key: section[key] for key in GRAPH_KEYS})
@@ -66,12 +66,15 @@ def _check_keys(section: dict[str, Any], given: list[str], topo: Topo | None) ->
             raise Problem((key,), 'it must be text, as in {mininet: mytopo.py, topo: "tree,depth=2"}')
 
 
-def _refuse_parallel(links: list[TopoLink]) -> None:
+def _refuse_odd_wiring(topo: Translation) -> None:
     joined = set()
-    for a, b, *_ in links:
+    for a, b, *_ in topo.links:
         if (ends := frozenset((a, b))) in joined:
             raise Problem((), escaped(f"several links join {a} and {b}. `testbed import mininet` makes them one"))
         joined.add(ends)
+    linked = {node for ends in joined for node in ends}
+    if unlinked := first_few(host for host in topo.hosts if host not in linked):
+        raise Problem((), escaped(f"no link leads to {unlinked}. `testbed import mininet` leaves such hosts out"))
 
 
 def _check_graph(graph: dict[str, Any]) -> None:
