@@ -48,7 +48,7 @@ def hpcc(
     """
     from testbed.importers.hpcc import read
 
-    _convert(lambda: read(files), output, hosts, flows, scale, force)
+    convert_and_write(lambda: read(files), output, hosts, flows, scale, force)
 
 
 @formats.command()
@@ -64,7 +64,7 @@ def htsim(
     """htsim: a .topo file, a connection matrix, or both."""
     from testbed.importers.htsim import read
 
-    _convert(lambda: read(files, start_unit), output, hosts, flows, scale, force)
+    convert_and_write(lambda: read(files, start_unit), output, hosts, flows, scale, force)
 
 
 @formats.command()
@@ -72,7 +72,7 @@ def sonic(files: Files, output: Output, hosts: Hosts = None, force: Force = Fals
     """SONiC: the config_db.json of one switch or of several."""
     from testbed.importers.sonic import read
 
-    _convert(lambda: read(files), output, hosts, None, None, force)
+    convert_and_write(lambda: read(files), output, hosts, None, None, force)
 
 
 @formats.command()
@@ -80,10 +80,10 @@ def containerlab(files: Files, output: Output, hosts: Hosts = None, force: Force
     """containerlab: a .clab.yml file."""
     from testbed.importers.containerlab import read
 
-    _convert(lambda: read(files), output, hosts, None, None, force)
+    convert_and_write(lambda: read(files), output, hosts, None, None, force)
 
 
-def _convert(
+def convert_and_write(
     read: Callable[[], "Draft"], output: Path, hosts: int | None, flows: int | None, scale: str | None, force: bool
 ) -> None:
     from testbed.importers.conversion import convert

@@ -42,4 +42,4 @@ def import_topo(
 
     if not (file or topo):
         raise InputError("give a file, or one of Mininet's own topologies, as in --topo tree,depth=2,fanout=3")
-    importing._convert(partial(read, file, topo, options.read_topo), output, hosts, None, None, force)
+    importing.convert_and_write(partial(read, file, topo, options.read_topo), output, hosts, None, None, force)

@@ -26,5 +26,8 @@ def read(path: Path | None, choice: str | None, read_topo: TopoReader) -> Draft:
     draft.dropped += [f"{each}." for each in topo.left_out]
     if any(link.rate is None or link.delay is None for link in topo.links):
         draft.assumed.append("Links without `bw` are 100G, and links without `delay` take 1us.")
+    if timeout := topo.timeout():
+        draft.sections["nic"] = {"timeout": timeout}
+        draft.assumed.append(f"`nic.timeout` is {timeout}, as the default is too short for links this slow or long.")
     draft.assumed.append("Switches are the kit's lossless ones, and route on shortest paths. Hosts do not forward.")
     return draft

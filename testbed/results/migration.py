@@ -12,7 +12,7 @@ from typing import Any
 
 from testbed.results import routes
 from testbed.results.series import COLUMNS
-from testbed.scenario.loading import load, resolved
+from testbed.scenario.loading import load_stored
 from testbed.scenario.values.clock import US
 
 LATER_SERIES = ("psn",)
@@ -24,7 +24,7 @@ def result(stored: dict[str, Any], folder: Path) -> dict[str, Any]:
     if "routes" in stored:
         return data
     # The earliest runs. Their routes are worked out from their scenario, as it stood when they ended.
-    scenario = resolved(load(folder / "scenario.yaml"))
+    scenario = load_stored(folder / "scenario.yaml")
     last = scenario.fault_plan.routes_at(stored["duration_us"] * US)
     for queue in (queue for port in stored["queues"].values() for queue in port.values()):
         queue |= {name: queue.get(name) for name in _LATER_QUEUE_COUNTERS}

@@ -11,7 +11,7 @@ from typing import TextIO
 from testbed.errors import InputError
 from testbed.results import migration
 from testbed.results.series import COLUMNS
-from testbed.scenario.loading import load, resolved
+from testbed.scenario.loading import load_stored
 from testbed.scenario.resolved import Resolved
 
 
@@ -33,7 +33,7 @@ def scenario_path(folder: Path) -> Path:
 
 
 def scenario(folder: Path) -> Resolved:
-    return resolved(load(scenario_path(folder)))
+    return load_stored(scenario_path(folder))
 
 
 def line_counts(folder: Path) -> dict[str, int]:

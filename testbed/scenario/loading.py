@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from testbed.errors import InputError
 from testbed.paths import DATA
@@ -55,6 +55,15 @@ def load(source: Source, *, seed: int | None = None, changes: Mapping[str, Any] 
     file runs it in the guest, which can raise MachineError.
     """
     return load_beside(Path(), source, seed, changes)
+
+
+def load_stored(path: Path) -> Resolved:
+    """A run folder's scenario. It holds its graph, so opening a run never runs anybody's code."""
+
+    def refuse(_: object) -> NoReturn:
+        raise ValueError("a stored run holds its graph, and never a Mininet topology")
+
+    return resolved(load_beside(Path(), path, None, None, refuse))
 
 
 def load_beside(

@@ -15,6 +15,7 @@ from testbed.labs import tasks
 from testbed.scenario.mininet.translation import translate
 from testbed.studies.sweep import job as jobs
 from tests.support.machine import CHECKOUT
+from tests.support.scenarios import released_copy
 
 PAGE = (CHECKOUT / "docs" / "mininet.md").read_text()
 UNTHROTTLED = {"nic.congestion_control": "none"}  # so that the slow link is never idle
@@ -67,6 +68,24 @@ def test_the_example_runs_and_its_folder_and_sweeps_need_no_code(no_guest):
     assert testbed.load("run/scenario.yaml").to_dict() == scenario.to_dict()
     assert jobs.attempt(jobs.pack(scenario, "guest", Path.read_bytes), Path("again").absolute(), lambda: False) is None
     assert testbed.Result("again")["duration_us"] == result["duration_us"]
+
+
+def test_megabits_and_milliseconds_get_a_timeout_that_suits_them():
+    code = LINEAR.replace("LinearTopo()", "LinearTopo(lopts={'bw': 10, 'delay': '5ms'})")
+    assert load(code).to_dict()["nic"]["timeout"] == "960ms"
+    assert (
+        testbed.load({"topology": {"mininet": "mine.py"}, "nic": {"timeout": "2ms"}}).to_dict()["nic"]["timeout"]
+        == "2ms"
+    )
+
+
+def test_opening_a_run_never_runs_a_topo(cli, tmp_path, no_guest):
+    no_guest()
+    folder = released_copy(tmp_path)
+    (folder / "mine.py").write_text(LINEAR)
+    (folder / "scenario.yaml").write_text("topology: {mininet: mine.py}")
+    with pytest.raises(testbed.InputError, match="a stored run holds its graph"):
+        cli("report", folder)
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,8 @@ def expand(written: dict[str, Any], folder: Path, topo: Topo | None, read: TopoR
     losses = [{"link": f"{a}:{b}", "loss": units.percent(loss)} for a, b, _, _, loss in translation.links if loss]
     if losses and isinstance(faults := written.get("faults") or [], list):
         written["faults"] = faults + losses
+    if (timeout := translation.timeout()) and isinstance(nic := written.get("nic") or {}, dict):
+        written["nic"] = {"timeout": timeout} | nic
     return [f"not carried over from Mininet: {each}" for each in translation.left_out]
 
 

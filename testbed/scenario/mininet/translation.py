@@ -13,7 +13,9 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from testbed.scenario.topology.section import Delay
+from testbed.scenario.values.clock import MS, SECOND
 from testbed.scenario.values.fields import Probability, Rate
+from testbed.scenario.values.units import TIME
 from testbed.scenario.values.validation import within
 from testbed.scenario.values.wording import escaped, first_few
 
@@ -58,6 +60,15 @@ class Translation:
     switches: list[str]
     links: list[TopoLink]
     left_out: list[str]
+
+    def timeout(self) -> str | None:
+        """A `nic.timeout` for Mininet's customary megabits and milliseconds, where the default is too short.
+
+        It allows for a queue of 1 MB on the slowest link, and a round trip over 16 of the longest.
+        """
+        draining = max((8_000_000 * SECOND // link.rate for link in self.links if link.rate), default=0)
+        needed = draining + 32 * max((link.delay or 0 for link in self.links), default=0)
+        return TIME.exact(min(-(-needed // MS) * MS, 5 * SECOND)) if needed > MS else None
 
 
 def translate(described: Any) -> Translation:
