@@ -1,9 +1,9 @@
-/* Changes at set times: a route moves, or a NIC's fault begins or ends. The orchestrator lists them in order. */
+/* Changes at set times: a route moves, or a host's fault begins or ends. The orchestrator lists them in order. */
 #pragma once
-#include "link/faults.h"
+#include "link/host_faults.h"
 #include "switch/routing.h"
 
-enum change_kind { CHANGE_ROUTE = 1, CHANGE_FAULT_ON, CHANGE_FAULT_OFF };
+enum change_kind { CHANGE_ROUTE = 1, CHANGE_HOST_FAULT };
 EXPORT(enum, change_kind);
 
 struct change {
@@ -34,6 +34,6 @@ STEP int on_change(void)
 	if (change->kind == CHANGE_ROUTE)
 		*AT(routes, change->node * MAX_NODES + change->host) = change->value;
 	else
-		fault_switch(change->value, change->kind == CHANGE_FAULT_ON);
+		host_faults_review(change->value);
 	return arm_next_change();
 }

@@ -45,7 +45,7 @@ struct engine {
 	u8 has_token, started, stopped, has_ended_queue_pairs;
 	/* What the event in hand sends: a packet's frame, or the token. */
 	u8 sending;
-	u32 send_packet;
+	u32 send_packet, copy_awaiting_frame;
 	union metadata send_metadata;
 	struct packet made; /* what the token is to become */
 	/* Counters */

@@ -2,6 +2,7 @@
 #pragma once
 #include "core/outbox.h"
 #include "core/reframing.h"
+#include "link/damage.h"
 #include "nic/verbs.h"
 
 enum { PACKET_MULTICAST = 2 };
@@ -128,6 +129,8 @@ INLINE int send_on_link(struct __sk_buff *skb, union metadata *metadata, struct 
 
 	if (packet && (kind != KIND_CROSSING || packet->rework & REWORK_KEEP))
 		return_copy(skb, kind == KIND_CROSSING ? KIND_KEPT : KIND_TOKEN, frame);
+	if (packet && packet->rework & REWORK_DUPLICATE)
+		return_copy(skb, KIND_DUPLICATE, 0);
 	if (kind == KIND_CROSSING)
 		edit_frame(skb, edits, metadata->frame.ttl_spent);
 	else
@@ -143,8 +146,6 @@ INLINE int send_on_link(struct __sk_buff *skb, union metadata *metadata, struct 
 	metadata->kind = KIND_CROSSING;
 	metadata->edits &= USER_HIT | CORRUPTED;
 	COPY_METADATA(skb->cb, metadata->words);
-	if (packet && packet->rework & REWORK_DUPLICATE)
-		bpf_clone_redirect(skb, ifindex, 0);
 	return edits & EDIT_DISOWN ? redirect_disowned(skb, ifindex) : bpf_redirect(ifindex, 0);
 }
 
@@ -184,6 +185,8 @@ int receive(struct __sk_buff *skb)
 
 	if (metadata.kind != KIND_CROSSING)
 		metadata.kind = KIND_FOREIGN;
+	else
+		damage_check(skb, &metadata, sender);
 	if (PORT(sender)->set.captured)
 		capture_frame(skb, sender, metadata.kind ? arrival_of(&metadata) : fabric_time(bpf_ktime_get_ns()));
 	if (skb->protocol == bpf_htons(TYPE_LLDP))

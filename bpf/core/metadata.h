@@ -10,6 +10,7 @@ enum frame_kind {
 	KIND_TO_HOST,
 	KIND_TOKEN,
 	KIND_KEPT, /* a copy of a frame that its NIC may have to resend */
+	KIND_DUPLICATE, /* a copy of a frame that a fault sends twice */
 	KIND_MAKE_FLOW_CONTROL,
 	KIND_MAKE_CONTROL,
 };

@@ -26,7 +26,6 @@ struct node {
 	u8 lossy_pool; /* 0 when all classes share one */
 	u8 is_host, routing;
 	u64 flowlet_gap, random, reorder_bytes;
-	u16 slow_fault;
 	struct nic_settings nic;
 	struct nic_counters count;
 	/* The one request that rxe is being timed on. */

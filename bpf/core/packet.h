@@ -33,6 +33,7 @@ struct packet {
 	u8 framing, keeping, extra_bytes; /* beyond those of RoCE v2 over IPv4 */
 	u8 ttl_spent; /* like the edits, this is not in the frame yet */
 	struct trailer trailer;
+	u8 waited_for_host;
 	union {
 		u16 quanta[PRIORITIES], usids[MAX_USIDS];
 		struct selective_ack sack;

@@ -68,6 +68,8 @@ int enqueue(u64 *arguments)
 	/* What the agent sends to wake the qdisc has no port. The first such frame becomes the token. */
 	if (metadata.kind == KIND_KEPT) {
 		number = resending_regain(metadata.kept_packet);
+	} else if (metadata.kind == KIND_DUPLICATE) {
+		number = engine.copy_awaiting_frame;
 	} else if (metadata.port) {
 		u64 length = skb->len;
 
@@ -120,7 +122,7 @@ INLINE struct sk_buff *take_outgoing(u64 kernel_ns)
 	else if (!(rework & REWORK_KEEP))
 		packet_forget(frame);
 	if (metadata.kind != KIND_TO_HOST) {
-		engine.crossing = rework & REWORK_DUPLICATE ? 2 : 1;
+		engine.crossing = 1;
 		engine.crossing_since_ns = kernel_ns;
 	}
 	engine.sending = false;

@@ -1,7 +1,7 @@
 /* What a port does with a packet that arrives. The link's faults act first. Then a switch routes and queues the
  * packet, or a NIC takes it in for its host. */
 #pragma once
-#include "link/faults.h"
+#include "link/host_faults.h"
 #include "nic/cnp.h"
 #include "nic/selective.h"
 #include "switch/watchdog.h"
@@ -19,6 +19,8 @@ STEP int forward(u32 number, u32 out_port)
 
 	if (!(lossless ? buffer_admit_lossless(number) : buffer_admit_lossy(number)))
 		return packet_drop(number);
+	if (PORT(out_port)->set.is_bus && (PORT(out_port)->backlog || PORT(out_port)->busy_until > engine.now))
+		host_count_wait(out_port, number);
 	return queue_push(number);
 }
 
@@ -58,6 +60,10 @@ INLINE int host_receive(u32 node, u32 number)
 {
 	struct packet *packet = PACKET(number);
 
+	if (packet->edits & CORRUPTED && (packet->opcode == CNP || is_sack_or_probe(packet->opcode))) {
+		NODE(node)->count.icrc_drops++;
+		return packet_drop(number);
+	}
 	if (packet->opcode == CNP)
 		return nic_obey_cnp(node, number);
 	if (is_sack_or_probe(packet->opcode))
@@ -75,11 +81,8 @@ STEP int take_in(u32 number, u32 arriving)
 	struct packet *packet = PACKET(arriving);
 	bool has_credits = packet->framing & FRAMED_CREDITS;
 
-	if (PORT(port->set.peer)->set.first_fault && faults_lose(port->set.peer, arriving)) {
-		if (has_credits)
-			credits_repeat(port->set.peer);
+	if (PORT(port->set.peer)->set.first_fault && faults_lose(port->set.peer, arriving))
 		return packet_drop(arriving);
-	}
 	if (packet->flags & PAUSE) {
 		has_credits ? credits_receive(number, arriving) : pfc_receive(number, arriving);
 		return packet_drop(arriving);

@@ -47,7 +47,8 @@ STEP int credits_check(u32 number, u32 priority)
 
 	if (!(port->set.lossless >> (priority & 7) & 1))
 		return 0;
-	return pfc_hold(number, priority, left < LARGEST_FRAME_CREDITS ? NEVER : 0);
+	pfc_hold(number, priority, left < LARGEST_FRAME_CREDITS ? NEVER : 0);
+	return port->set.detect ? pfc_arm(number) : 0; /* for the watchdog */
 }
 
 STEP int credits_receive(u32 number, u32 frame)
@@ -58,11 +59,4 @@ STEP int credits_receive(u32 number, u32 frame)
 		credits_check(number, priority);
 	}
 	return port_wake(number);
-}
-
-/* InfiniBand repeats its credits all the time. Here only a lost update is repeated, which costs nothing when idle. */
-INLINE int credits_repeat(u32 number)
-{
-	PORT(number)->refresh_at = engine.now + quanta_time(PORT(number), 0xffff) / 16;
-	return timer_set(EVENTS, port_timer(number, ON_PAUSE_CLOCK), PORT(number)->refresh_at);
 }

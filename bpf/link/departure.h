@@ -1,7 +1,8 @@
 /* What a port does when its link is free. It sends a pause frame if one is due, or else the next packet of the queue
  * whose turn it is. */
 #pragma once
-#include "link/faults.h"
+#include "link/duplicates.h"
+#include "link/host_faults.h"
 #include "nic/nic.h"
 #include "switch/ecn.h"
 
@@ -11,6 +12,8 @@ INLINE u32 take_packet(u32 number, u32 priority)
 	struct port *port = PORT(number);
 	struct egress *queue = AT(port->egress, priority);
 
+	if (queue->copy)
+		return queue_pop(number, priority);
 	queue->senders_turn = queue->senders.head && (!queue->packets.head || !queue->senders_turn);
 	if (queue->senders_turn)
 		return sender_pop(number, priority);
@@ -73,8 +76,6 @@ INLINE int send_on_wire(u32 number, u32 taken, u64 arrival)
 		packet_forget(taken);
 		return 0;
 	}
-	if (port->set.duplicate_fault)
-		fault_consider_duplicating(number, taken);
 	if (packet->send_state && packet->hops < MAX_HOPS)
 		*AT(SEND_STATE(packet->send_state)->totals.route, packet->hops) = number;
 	packet->edits &= ~(USER_HIT | USER_DROP);
@@ -89,10 +90,18 @@ INLINE int send_on_wire(u32 number, u32 taken, u64 arrival)
 	return 0;
 }
 
+INLINE int send_over_bus(u32 number, u32 taken)
+{
+	if (PACKET(taken)->arrival < engine.now)
+		host_count_wait(number, taken);
+	return nic_deliver(PORT(number)->set.node, taken);
+}
+
 STEP int send_packet(u32 number, u32 priority)
 {
 	struct port *port = PORT(number);
 	struct egress *queue = AT(port->egress, priority);
+	bool is_copy = queue->copy;
 	u32 taken = take_packet(number, priority);
 	struct packet *packet = PACKET(taken);
 
@@ -109,18 +118,17 @@ STEP int send_packet(u32 number, u32 priority)
 
 	if (port->set.credits)
 		credits_check(number, priority);
-	if (queue->senders_turn) {
+	if (queue->senders_turn && !is_copy) {
 		follow_psn(taken);
 		sender_schedule(packet->send_state);
 	}
-	if (!port->set.is_bus)
-		return send_on_wire(number, taken, arrival);
-	struct node *host = NODE(port->set.node);
-	bool waited = port->set.rate && packet->arrival < engine.now;
-
-	FAULT(host->slow_fault)->hits += waited;
-	host->count.host_limited_packets += waited;
-	return nic_deliver(port->set.node, taken);
+	if (port->set.is_bus)
+		return send_over_bus(number, taken);
+	if (port->set.first_fault && !is_copy)
+		duplicates_draw(number, priority);
+	if (queue->copies_due)
+		duplicate_make(number, priority, taken);
+	return send_on_wire(number, taken, arrival);
 }
 
 INLINE int on_transmit(u32 number)

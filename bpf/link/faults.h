@@ -1,7 +1,7 @@
 /*
  * The faults that a scenario injects. A new kind needs a value in fault_kind, any fields in struct fault, and a case
  * in fault_loses. A link's faults act at its receiving end, because a sender that saw its own packet dropped would
- * fail the queue pair at once.
+ * fail the queue pair at once. Every fault of a port sees every packet, so their order does not matter.
  */
 #pragma once
 #include "link/pfc.h"
@@ -28,6 +28,7 @@ struct fault {
 	u64 chance;             /* of a loss, the start of a burst, or an uncorrectable codeword */
 	u64 second_chance;      /* of the end of a burst, or a corrected codeword */
 	u64 period, down_time;  /* of a flapping link */
+	u64 severity;           /* the bit error ratio, as a chance */
 	u64 rate, block;
 	u32 mtu, psn, transmission, seen, first_serial;
 	u16 next, port, flow;
@@ -36,6 +37,17 @@ struct fault {
 
 struct fault faults[MAX_FAULTS];
 #define FAULT(n) AT(faults, n)
+
+/* What a loop over faults has found so far. The verifier would follow every value of a local variable. */
+u64 fault_scratch;
+
+/* Loops over the numbers of the faults that are chained to a port. */
+#define for_each_fault(number, port)                                                       \
+	u32 number = 0;                                                                    \
+	bpf_repeat(MAX_FAULTS)                                                             \
+		if (!(number = number ? FAULT(number)->next : PORT(port)->set.first_fault)) \
+			break;                                                             \
+		else
 
 enum { CODEWORD_BITS = 5140 }; /* the data in one RS(544,514) codeword */
 
@@ -46,6 +58,29 @@ INLINE bool fault_is_active(struct fault *fault, u64 time)
 	if (time < engine.origin || since < fault->start || since >= fault->end)
 		return false;
 	return !fault->period || (since - fault->start) % fault->period < fault->down_time;
+}
+
+STEP int port_has_fault(u32 port, u32 kind)
+{
+	for_each_fault(number, port)
+		if (FAULT(number)->kind == kind && fault_is_active(FAULT(number), engine.now))
+			return true;
+	return false;
+}
+
+/* A link has one bit error ratio at a time: the worst among its faults that are on. */
+STEP int fec_is_outdone(u32 asking)
+{
+	struct fault *fault = FAULT(asking);
+
+	for_each_fault(number, fault->port) {
+		struct fault *other = FAULT(number);
+
+		if (other->kind == FAULT_FEC && fault_is_active(other, engine.now) &&
+		    (other->severity > fault->severity || (other->severity == fault->severity && number < asking)))
+			return true;
+	}
+	return false;
 }
 
 /* Codewords are interleaved in blocks, and one that is beyond repair costs every frame in its block. */
@@ -94,20 +129,24 @@ INLINE bool fault_picks(struct fault *fault, struct packet *packet)
 	       ((packet->psn - sender->first_psn) & PSN_MASK) == fault->psn && ++fault->seen == fault->transmission;
 }
 
-/* Applies one fault to an arriving packet, and says whether that is lost. */
+/* The packet goes on, and the NIC that gets it will find its ICRC wrong. */
+INLINE void count_damage(u32 sender, u32 send_state)
+{
+	PORT(sender)->count.damaged++;
+	SEND_STATE(send_state)->totals.lost_at = sender;
+}
+
+/* Applies one fault to an arriving packet, and says whether it would lose that. */
 STEP int fault_loses(u32 number, u32 arriving)
 {
 	struct fault *fault = FAULT(number);
 	struct packet *packet = PACKET(arriving);
-	struct port_counters *count = &PORT(fault->port)->count;
 	bool lost = false;
 
 	if (!fault_is_active(fault, engine.now))
 		return false;
 	if (fault->roce_only && !(packet->flags & ROCE))
 		return false;
-	if (packet->flags & PAUSE)
-		return fault->kind == FAULT_DOWN;
 	switch (fault->kind) {
 	case FAULT_LOSS:
 		lost = draw(&fault->random) < fault->chance;
@@ -128,21 +167,22 @@ STEP int fault_loses(u32 number, u32 arriving)
 		}
 		break;
 	case FAULT_CORRUPT:
-		if (fault_picks(fault, packet)) {
-			packet->edits |= packet->edits & CORRUPTED ? 0 : EDIT_CORRUPT | CORRUPTED;
-			fault->hits++;
+		if (!fault_picks(fault, packet))
+			break;
+		fault->hits++;
+		if (!(packet->edits & CORRUPTED)) {
+			packet->edits |= EDIT_CORRUPT | CORRUPTED;
+			count_damage(fault->port, packet->send_state);
 		}
 		break;
 	case FAULT_FEC:
-		lost = fec_loses(number, packet->length);
+		lost = !fec_is_outdone(number) && fec_loses(number, packet->length);
 		break;
 	case FAULT_DOWN:
 		lost = true;
-		count->link_down_drops++;
 		break;
 	case FAULT_MTU:
 		lost = packet->length > fault->mtu + sizeof(struct ethernet);
-		count->mtu_drops += lost;
 		break;
 	case FAULT_PROGRAM:
 		lost = packet->edits & USER_DROP;
@@ -150,58 +190,41 @@ STEP int fault_loses(u32 number, u32 arriving)
 		break;
 	}
 	fault->hits += lost;
-	count->injected_drops += lost;
-	if (lost) {
-		SEND_STATE(packet->send_state)->totals.count.injected_drops++;
-		SEND_STATE(packet->send_state)->totals.lost_at = fault->port;
-	}
 	return lost;
 }
 
-/* Only the sending end can make a second frame. */
-STEP int fault_consider_duplicating(u32 sender, u32 number)
+/*
+ * A link that is down loses pause frames, but lets credit updates through. That stands for what real ports do: they
+ * discard what waits for a dead link, and start with fresh credit when it is back.
+ */
+INLINE bool faults_lose_flow_control(u32 sender, struct packet *frame)
 {
-	struct fault *fault = FAULT(PORT(sender)->set.duplicate_fault);
-	bool twice = fault_is_active(fault, engine.now) && draw(&fault->random) < fault->chance;
+	bool lost = !(frame->framing & FRAMED_CREDITS) && port_has_fault(sender, FAULT_DOWN);
 
-	PACKET(number)->rework |= twice ? REWORK_DUPLICATE : 0;
-	PORT(sender)->count.duplicated += twice;
-	fault->hits += twice;
-	return 0;
+	PORT(sender)->count.pause_lost += lost;
+	return lost;
 }
 
-/* Applies the faults of the port that sent the packet. */
+/* Applies the faults of the port that sent the packet. If several lose it, the port still counts one loss. */
 STEP int faults_lose(u32 sender, u32 arriving)
 {
-	u32 number = PORT(sender)->set.first_fault;
+	struct port *port = PORT(sender);
+	struct packet *packet = PACKET(arriving);
 
-	bpf_repeat(MAX_FAULTS) {
-		if (!number)
-			break;
+	if (packet->flags & PAUSE)
+		return faults_lose_flow_control(sender, packet);
+	fault_scratch = 0; /* a bit for each kind that loses it */
+	for_each_fault(number, sender)
 		if (fault_loses(number, arriving))
-			return true;
-		number = FAULT(number)->next;
-	}
-	return false;
-}
-
-/* Turns a fault of a NIC on or off. It names one of the host's ports. */
-STEP int fault_switch(u32 number, u32 on)
-{
-	struct fault *fault = FAULT(number);
-	struct port *port = PORT(fault->port);
-	struct node *host = NODE(port->set.node);
-	struct port *bus = PORT(host->nic.bus);
-
-	if (fault->kind == FAULT_SLOW) {
-		bus->set.rate = on ? fault->rate : 0;
-		host->slow_fault = on ? number : 0;
-		return 0;
-	}
-	fault->hits += on;
-	bus->halted = on;
-	port->stuck = on && !port->set.credits ? port->set.lossless : 0;
-	port->flow_control_due |= port->set.lossless;
-	port_wake(host->nic.bus);
-	return port_wake(fault->port);
+			fault_scratch |= 1ULL << FAULT(number)->kind;
+	if (!fault_scratch)
+		return false;
+	port->count.injected_drops++;
+	if (fault_scratch >> FAULT_DOWN & 1)
+		port->count.link_down_drops++;
+	else if (fault_scratch >> FAULT_MTU & 1)
+		port->count.mtu_drops++;
+	SEND_STATE(packet->send_state)->totals.count.injected_drops++;
+	SEND_STATE(packet->send_state)->totals.lost_at = sender;
+	return true;
 }

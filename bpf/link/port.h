@@ -15,7 +15,8 @@ struct egress {
 	struct fifo senders; /* the send states of a NIC that may send now */
 	u64 bytes, lossy_bytes, virtual_time;
 	u64 paused_until, pause_changed;
-	u16 credit_limit;
+	u32 copy; /* made by a duplicate fault, and next to leave */
+	u16 copies_due, credit_limit;
 	u8 senders_turn;
 	struct egress_counters count;
 };
@@ -38,7 +39,7 @@ struct port_settings {
 	u64 headroom, credits, trim_above;
 	u64 kmin, kmax, pmax;
 	u64 detect, restore;
-	u16 node, peer, quanta, first_fault, program_fault, duplicate_fault;
+	u16 node, peer, quanta, first_fault, program_fault;
 	u16 mac[3];
 	u8 is_bus; /* not a link: the way between a NIC and its host */
 	u8 lossless; /* a bit for each priority */

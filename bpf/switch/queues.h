@@ -18,7 +18,7 @@ INLINE void queue_settle(struct port *port, u32 priority)
 {
 	struct egress *queue = AT(port->egress, priority);
 
-	if (!queue->packets.head && !queue->senders.head)
+	if (!queue->packets.head && !queue->senders.head && !queue->copy)
 		port->backlog &= ~(1 << (priority & 7));
 }
 
@@ -38,15 +38,20 @@ INLINE int queue_push(u32 number)
 	return 0;
 }
 
-/* Takes the first packet off a queue, and gives its buffer back. */
+/* Takes the first packet off a queue, and gives its buffer back. A duplicate goes first, and holds none. */
 STEP u32 queue_pop(u32 number, u32 priority)
 {
 	struct port *port = PORT(number);
 	struct egress *queue = AT(port->egress, priority);
-	u32 first = fifo_pop(&queue->packets);
+	u32 first = queue->copy ?: fifo_pop(&queue->packets);
 
 	if (!first)
 		return 0;
+	if (queue->copy) {
+		queue->copy = 0;
+		queue_settle(port, priority);
+		return first;
+	}
 	queue->bytes -= PACKET(first)->length;
 	port->queued_bytes -= PACKET(first)->length;
 	queue_settle(port, priority);

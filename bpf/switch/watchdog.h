@@ -1,7 +1,7 @@
 /*
  * The PFC watchdog, after SONiC's. A queue that has been paused without a break for `detect` is in a
  * storm, until it has been free of pauses for `restore`. Meanwhile the port drops that priority in both
- * directions, or forwards it in spite of the pauses.
+ * directions, or forwards it in spite of the pauses. Being out of credit counts as being paused.
  */
 #pragma once
 #include "switch/queues.h"
@@ -37,6 +37,7 @@ STEP int watchdog_check(u32 number, u32 priority)
 				break;
 			watchdog_drops(port, priority, true);
 			packet_drop(packet);
+			queue->copies_due = 0;
 		}
 	return 0;
 }
@@ -54,7 +55,7 @@ STEP int on_pause_clock(u32 number)
 		buffer_consider_resume(number, priority);
 	}
 	if (port->refresh_at <= engine.now) {
-		port->flow_control_due |= port->set.credits ? port->set.lossless : port->pausing | port->stuck;
+		port->flow_control_due |= port->pausing | port->stuck;
 		port->refresh_at = NEVER;
 	}
 	pfc_arm(number);

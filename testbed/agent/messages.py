@@ -222,6 +222,10 @@ class AmendTables(Request[None]):
     change_count: int
 
 
+class PatchTables(Request[None]):
+    patches: list[Patch]
+
+
 class StopFabric(Request[Progress]):
     pass
 

@@ -98,11 +98,15 @@ class Operations:
     def amend_tables(self, request: messages.AmendTables) -> None:
         engine = self._datapath.engine
         engine.change_count = 0
-        for patch in request.patches:
-            self._datapath.write(patch.table, patch.content, patch.offset)
+        self.patch_tables(messages.PatchTables(request.patches))
         engine.next_change = min(engine.next_change, request.next_change)
         engine.change_count, engine.changes_amended = request.change_count, True
         self._network.wake()
+
+    @messages.PatchTables.handler
+    def patch_tables(self, request: messages.PatchTables) -> None:
+        for patch in request.patches:
+            self._datapath.write(patch.table, patch.content, patch.offset)
 
     @messages.StopFabric.handler
     def stop_fabric(self, _: messages.StopFabric) -> messages.Progress:

@@ -14,6 +14,7 @@ from testbed.experiment import dcbx
 from testbed.experiment.compiler import amendments, jobs, tables
 from testbed.experiment.execution import Attendance, Execution
 from testbed.experiment.measuring.judge import Play, judge
+from testbed.experiment.measuring.peaks import EarlierPeaks
 from testbed.experiment.measuring.readout import Readout
 from testbed.experiment.measuring.recorder import Recorder, TraceEvent
 from testbed.experiment.measuring.senders import Launched
@@ -43,6 +44,7 @@ class Session:
         self._running: dict[int, Execution] = {}
         self._kernel_warnings: list[str] = []
         self._attached: set[int] = set()
+        self._earlier_peaks = EarlierPeaks()
         described = link.call(messages.Describe())
         self._layout, self._devices = Layout(described.btf), described.devices
         self._attach_programs(scenario)
@@ -140,10 +142,22 @@ class Session:
         just_freed = self._recorder.take_samples(state.samples)
         return Readout(self.scenario, self._layout, state, self._recorder.freed, just_freed)
 
-    def measure(self, plays: list[Play] | None = None) -> dict[str, Any]:
-        """The body of result.json, with the flows and commands of those plays, or with all."""
-        executions = self.executions if plays is None else [each for play in plays for each in play.executions.values()]
-        judged = judge(self.read(), self.plays if plays is None else plays, executions, self._agreed)
+    def measure(self) -> dict[str, Any]:
+        """The body of result.json, for the fabric's whole life so far."""
+        readout = self._earlier_peaks.whole_life(self.read())
+        return self._with_terms(judge(readout, self.plays, self.executions, self._agreed))
+
+    def begin_span(self) -> Readout:
+        """Start the peaks again. Returns the reading that `measure_span` counts from."""
+        readout = self.read()
+        self.link.call(messages.PatchTables(self._earlier_peaks.begin_span(readout)))
+        return readout
+
+    def measure_span(self, start: Readout, played: Play) -> dict[str, Any]:
+        """As `measure`, for the time since the last `begin_span`, with the flows and commands of that play."""
+        return self._with_terms(judge(self.read(), [played], list(played.executions.values()), self._agreed, start))
+
+    def _with_terms(self, judged: dict[str, Any]) -> dict[str, Any]:
         devices = {host: asdict(device) for host, device in self._devices.items()}
         return {"slowdown": self.terms.slowdown, **judged, "caveats": self.terms.caveats, "devices": devices}
 

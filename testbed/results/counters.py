@@ -21,8 +21,8 @@ class Counters:
         return expect.value_at(self.data, path)
 
     def __sub__(self, earlier: "Counters") -> "Counters":
-        """How far each counter moved. Peaks, findings, flows and commands are those of the later reading."""
-        moved = {key: _difference(self.data[key], earlier.data[key]) for key in _COUNTED}
+        """How far each counter moved. The rest cannot be subtracted, and is that of the later reading."""
+        moved = {key: difference(self.data[key], earlier.data[key]) for key in _COUNTED}
         hits = [fault["hits"] for fault in earlier.data["faults"]] + [0] * len(self.data["faults"])
         faults = [fault | {"hits": fault["hits"] - old} for fault, old in zip(self.data["faults"], hits, strict=False)]
         return Counters(self.data | moved | {"faults": faults})
@@ -35,10 +35,11 @@ def troubles(counters: Counters, folder: Path) -> list[str]:
     return unfinished(counters.data | {"expect": []}, folder)
 
 
-def _difference(later: Any, earlier: Any) -> Any:
+def difference(later: Any, earlier: Any) -> Any:
+    """Of two readings of a section. What is no total is taken from the later one."""
     if isinstance(later, dict):
         return {
-            key: value if key in _LEVELS else _difference(value, (earlier or {}).get(key))
+            key: value if key in _LEVELS else difference(value, (earlier or {}).get(key))
             for key, value in later.items()
         }
     return round(later - (earlier or 0), 3) if isinstance(later, int | float) else later

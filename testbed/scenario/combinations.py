@@ -4,6 +4,7 @@ from testbed.scenario.devices.overrides import Devices
 from testbed.scenario.devices.switch import SwitchPort
 from testbed.scenario.document import Document
 from testbed.scenario.topology import placement
+from testbed.scenario.traffic.commands import Command
 from testbed.scenario.traffic.flows import Flow
 from testbed.scenario.values.fields import Problem
 
@@ -65,3 +66,13 @@ def check_flows(flows: list[Flow], document: Document, devices: Devices) -> None
             raise Problem(("flows", index, "path"), f"an address holds the uSIDs of {placement.MOST_SWITCHES} switches")
         if flow.path is not None and devices.nics[flow.source].paths > 1:
             raise Problem(("flows", index, "path"), "a multipath queue pair cannot be pinned to one path")
+
+
+def check_commands(commands: list[Command], document: Document) -> None:
+    """Flows choose their own MTU. Other programs take the port's, which rxe derives from the interface's."""
+    if commands and document.topology.ip == 6 and document.topology.mtu < 1024:
+        raise Problem(
+            ("topology", "mtu"),
+            "IPv6 needs an interface MTU of 1280, from which programs take a RoCE MTU of 1024. "
+            f"Only flows can use {document.topology.mtu}. Set mtu to 1024, or ip to 4",
+        )

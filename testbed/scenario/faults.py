@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import model_validator
 
 from testbed.scenario.topology.graph import Graph
+from testbed.scenario.values.clock import NEVER
 from testbed.scenario.values.fields import (
     Period,
     Probability,
@@ -30,7 +31,7 @@ class ChosenPacket(Section):
     psn: Annotated[int, whole(0, 2**24 - 1)]
     """The packet's sequence number, counted from 0."""
     transmission: Annotated[int, whole(1, 1000)] = 1
-    """1 is its first time on the wire, and 2 its first resend."""
+    """1 is its first time through the port, and 2 its second."""
 
 
 class Flap(Section):
@@ -54,7 +55,7 @@ class Fault(Section):
     burst: Annotated[int, whole(1, 100_000)] | None = None
     """`loss` comes in bursts of this mean length."""
     duplicate: Probability | None = None
-    """Sends packets twice. Only a port's last such fault acts."""
+    """Sends packets twice. The copy follows at once, and takes its time on the link."""
     drop: ChosenPacket | None = None
     """Drops one packet."""
     mark: ChosenPacket | None = None
@@ -114,6 +115,10 @@ class Fault(Section):
         return self.port or self.link or self.host or self.switch or ""
 
     @property
+    def until(self) -> int:
+        return NEVER if self.end is None else self.end
+
+    @property
     def packet(self) -> ChosenPacket | None:
         return self.drop or self.mark or self.corrupt
 
@@ -123,6 +128,11 @@ class Fault(Section):
         if self.switch:
             return [name for port in graph.ports_of(self.switch) for name in (port.name, port.far_end)]
         return [self.target, graph.ports[self.target].far_end] if self.link else [self.target]
+
+    def links(self, graph: Graph) -> list[tuple[str, str]]:
+        """Those of its ports, each as its two nodes in the order of their names."""
+        ports = [graph.ports[name] for name in self.ports(graph)]
+        return sorted({(min(port.node, port.peer), max(port.node, port.peer)) for port in ports})
 
     def check_against(self, graph: Graph, rdma_flows: list[str]) -> None:
         if self.host is not None:

@@ -74,6 +74,7 @@ def resolve(written: dict[str, Any], folder: Path, changed: Collection[Place] = 
     combinations.check(document, devices)
     check_unused(document, devices, is_excused)
     traffic = Traffic(document, graph, folder, document.seed)
+    combinations.check_commands(traffic.commands, document)
     with within("setup"):
         files = document.setup.find_files(folder)
     fault_plan = plan_faults(document, graph, traffic, folder, {})

@@ -13,6 +13,7 @@ FindingKind = Literal[
     "headroom-overflow", "lossy-class", "buffer-overflow", "lossy-link", "link-down", "mtu-mismatch",
     "no-route", "retransmission", "window-limited", "dcbx-adopted", "dcbx-mismatch", "fault-never-hit",
     "ecmp-collision", "reordering", "paths-retired", "trimming",
+    "damaged-packets", "duplicates",
 ]  # fmt: skip
 WorkloadFigure = Literal[
     "flows", "bytes", "time_us", "goodput_gbps", "slowdown_p50", "slowdown_p95", "slowdown_p99", "algorithm_gbps",

@@ -120,14 +120,17 @@ def test_ets_holds_70_30_and_an_idle_class_lends_its_share(run):
     assert mean(link, "tx_gbps", 1300, 1900) > 98
 
 
-def test_a_watchdog_restores_the_queue_after_the_storm(run):
+@pytest.mark.parametrize("credits", [False, True])
+def test_a_watchdog_restores_the_queue_after_the_storm(run, credits):
     fault = {"host": "h4", "pause_forever": True, "start": "20us", "end": "500us"}
-    result = run(fabric(faults=[fault], switch={"watchdog": {"detect": "100us", "restore": "100us"}}))
+    switch = {"watchdog": {"detect": "100us", "restore": "100us"}, "credits": credits}
+    result = run(fabric(faults=[fault], switch=switch))
     assert (result["queues.leaf2:h4.3.storms"], result["queues.leaf2:h4.3.restores"]) == (1, 1)
     assert result["flows.a.status"] == "ok"
 
 
-def test_a_watchdog_leaves_ordinary_pauses_alone(run):
-    result = run(two_to_one(switch={"pfc": {"xoff": "50KB"}, "watchdog": True}))
-    assert result["ports.*.pause_tx"] > 0
+@pytest.mark.parametrize("switch", [{"pfc": {"xoff": "50KB"}}, {"credits": True}])
+def test_a_watchdog_leaves_ordinary_pauses_alone(run, switch):
+    result = run(two_to_one(switch=switch | {"watchdog": True}))
+    assert result["ports.*.paused_us"] > 0
     assert findings(result, "watchdog") == []

@@ -53,7 +53,7 @@ def test_a_fault_keeps_to_its_times(run):
 
 @pytest.mark.parametrize("chosen", [[{"psn": 244}], [{"psn": 100}, {"psn": 100, "transmission": 2}]])
 def test_a_lost_last_packet_or_resend_waits_out_the_timeout(run, chosen):
-    faults = [{"port": PORT, "drop": {"flow": "a", **packet}} for packet in reversed(chosen)]
+    faults = [{"port": PORT, "drop": {"flow": "a", **packet}} for packet in chosen]
     result = run(fabric(faults=faults))
     assert result["ports.*.injected_drops"] == len(chosen)
     assert result["flows.a.timeouts"] == result["hosts.h1.local_ack_timeout_err"] == 1
@@ -64,6 +64,7 @@ def test_rxe_rejects_a_corrupted_packet(run):
     result = run(fabric(faults=[{"port": PORT, "corrupt": {"flow": "a", "psn": 50}}]))
     assert (result["faults.0.hits"], result["ports.*.injected_drops"]) == (1, 0)
     assert (result["hosts.h1.rcvd_seq_err"], result["flows.a.status"]) == (1, "ok")
+    assert [each["ports"] for each in findings(result, "damaged-packets")] == [[PORT]]
 
 
 def test_fec_counters_follow_the_binomial(run):
@@ -108,6 +109,29 @@ def test_a_users_program_has_its_maps_in_the_result(run):
     assert result["faults.0.maps.seen.0"] == result["flows.a.sent_packets"]
     assert result[f"ports.{PORT}.injected_drops"] == result["faults.0.maps.seen.0"] // 100
     assert (result.folder / "programs" / "0" / "every-100th.c").exists()
+
+
+def test_only_a_change_that_breaks_the_icrc_is_damage(tmp_path, run):
+    """The program changes the MAC address of one packet, and the payload of another."""
+    (tmp_path / "flip.c").write_text("""
+        BPF_ARRAY(seen, u64, 1);
+        int fault(struct __sk_buff *skb) {
+            int zero = 0;
+            u64 *count = seen.lookup(&zero);
+            u8 byte = 0;
+            if (!count || (++*count != 3 && *count != 6))
+                return 0;
+            u32 at = *count == 3 ? 0 : 2999;
+            bpf_skb_load_bytes(skb, at, &byte, 1);
+            byte ^= 4;
+            bpf_skb_store_bytes(skb, at, &byte, 1, 0);
+            return 0;
+        }""")
+    faults = [{"port": "spine1:leaf2", "program": str(tmp_path / "flip.c")}]
+    result = run(fabric(flow(size="100KB"), faults=faults, nic={"recovery": "selective"}))
+    assert (result["faults.0.hits"], result["ports.*.damaged"], result["hosts.h4.icrc_drops"]) == (2, 1, 1)
+    assert (result["flows.a.status"], result["hosts.h4.out_of_seq_request"]) == ("ok", 0)
+    assert [each["ports"] for each in findings(result, "damaged-packets")] == [["spine1:leaf2"]]
 
 
 def test_a_compile_error_points_at_the_users_line(tmp_path):

@@ -187,7 +187,7 @@ def test_credits_bound_each_queue_and_can_deadlock_too(run):
     assert ring["ports.*.pause_tx"] == 0
 
 
-def test_too_few_credits_cap_a_link_and_lost_ones_come_back(run):
+def test_too_few_credits_cap_a_link_and_a_flap_loses_none(run):
     few = run(fabric(flow(size="2MB"), profile="infiniband-like", switch={"credits": "16KB"}))
     assert few["flows.a.goodput_gbps"] < 16_000 * 8 / 2.3 / 1000
     assert (few["alarms"], "credits came too late" in str(findings(few, "pause-tree"))) == ([], True)

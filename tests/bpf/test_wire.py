@@ -4,8 +4,9 @@ import pytest
 from scapy.all import IP, Ether, rdpcap
 from scapy.contrib.roce import BTH
 
+import testbed
 from tests.support.icrc import icrc_of
-from tests.support.scenarios import SAMPLES, needs_samples, tshark, two_to_one
+from tests.support.scenarios import SAMPLES, fabric, flow, needs_samples, tshark, two_to_one
 
 
 @pytest.fixture(scope="module")
@@ -116,3 +117,16 @@ def test_tshark_reads_the_dcbx_tlvs(captured):
     rows = tshark(captured, 'lldp and frame.interface_name == "leaf2:h5"', *(f"lldp.dcbx.{name}" for name in fields))
     assert [each.replace("True", "1").replace("False", "0") for each in rows[0]] == ["1", "0", "30,30", "70,70", "0,0"]
     assert tshark(captured, "lldp.dcbx.feature.app.proto == 4791")
+
+
+def test_ipv6_carries_a_payload_that_is_smaller_than_its_least_mtu(run):
+    result = run(fabric(flow(size=5120), topology={"ip": 6, "mtu": 512}, capture=["h1:leaf1"]))
+    assert len(tshark(result, "ipv6 && infiniband")) == 10
+    assert result["flows.a.status"] == "ok"
+
+
+def test_programs_are_refused_an_mtu_that_ipv6_cannot_give_them():
+    commands = [{"host": "h1", "run": "true"}]
+    testbed.load(fabric(topology={"ip": 6, "mtu": 1024}, commands=commands))
+    with pytest.raises(testbed.InputError, match=r"topology\.mtu: IPv6 needs"):
+        testbed.load(fabric(topology={"ip": 6, "mtu": 512}, commands=commands))

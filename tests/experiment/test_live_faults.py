@@ -29,6 +29,35 @@ def test_counters_subtract(fabric):
     assert fabric.counters()["ports.leaf2:h4.tx_packets"] == 255
 
 
+def test_a_span_has_its_own_peaks_and_findings(fabric):
+    def peaks(counters):
+        held = counters.data["queues"]["leaf2:h5"].get("3", {}).get("peak_held_bytes", 0)
+        return counters["ports.leaf2:h4.peak_queue_bytes"], counters["pools.leaf2.shared.peak_bytes"], held
+
+    fault = fabric.inject(port="leaf2:h4", drop={"psn": 70})
+    busy = fabric.run(flows=[flow("h5", size="300KB"), flow("h6", size="300KB", name="b")])
+    assert min(peaks(busy)) > 100_000
+    assert "lossy-link" in busy["findings"]
+    calm = fabric.run(flows=[flow(size=4096)])
+    assert (peaks(calm), calm["alarms"], calm[f"faults.{fault}.hits"]) == ((4170, 4170, 0), [], 0)
+    life = fabric.counters()
+    assert (peaks(life), "lossy-link" in life["findings"]) == (peaks(busy), True)
+    fabric.close()
+    assert peaks(testbed.Result(fabric.folder)) == peaks(busy)
+
+
+def test_clearing_one_of_two_faults_leaves_the_other(fabric):
+    def fct_us():
+        return fabric.run(flows=[flow(size=40960)])["flows.a.fct_us"]
+
+    slower, slow = (fabric.inject(host="h4", receive_rate=rate) for rate in ("5G", "10G"))
+    stuck = fabric.inject(host="h4", pause_forever=True)
+    for cleared, gbps in ((stuck, 5), (slower, 10), (slow, 100)):
+        fabric.clear(cleared)
+        fabric.wait("20us")
+        assert fct_us() == approx(9.4 + 9 * 33.4 / gbps, rel=0.02)
+
+
 def test_a_stuck_nic_comes_and_goes(fabric):
     fabric.inject(host="h4", pause_forever=True, start="10ms")
     fabric.inject(host="h4", pause_forever=True)

@@ -18,19 +18,27 @@ static inline __attribute__((always_inline)) int fault(struct __sk_buff *skb);
 # A frame that simply vanished here would be missed by the qdisc, and by the count of drops.
 _WRAPPER = """
 #line 1 "<the kit's call of int fault(struct __sk_buff *skb)>"
+static inline __attribute__((always_inline)) u64 testbed_digest(struct __sk_buff *skb) {
+    u64 digest = skb->len;
+    #pragma nounroll
+    for (u32 at = 0; at < 4400 /* the longest frame */ && at < skb->len; at += 64) {
+        u64 words[8] = {};
+        volatile u32 last = skb->len - at > 64 ? 63 : skb->len - at - 1;
+        bpf_skb_load_bytes(skb, at, words, (last & 63) + 1);
+        #pragma unroll
+        for (int i = 0; i < 8; i++)
+            digest = (digest ^ digest >> 32 ^ words[i]) * 0x9e3779b97f4a7c15;
+    }
+    return digest;
+}
 int testbed_entry(struct __sk_buff *skb) {
     u32 metadata[5] = {skb->cb[0], skb->cb[1], skb->cb[2], skb->cb[3], skb->cb[4]};
-    u64 before[7] = {}, after[7] = {};
     int is_ip = skb->protocol == __constant_htons(0x0800) || skb->protocol == __constant_htons(0x86dd);
     if (!(metadata[2] >> 24 & TESTBED_HIT) || !is_ip)
         return -1;
-    bpf_skb_load_bytes(skb, 0, before, sizeof(before));
+    u64 before = testbed_digest(skb);
     int verdict = fault(skb);
-    bpf_skb_load_bytes(skb, 0, after, sizeof(after));
-    u64 changed = 0;
-    #pragma unroll
-    for (int i = 0; i < 7; i++)
-        changed |= before[i] ^ after[i];
+    int changed = testbed_digest(skb) != before;
     metadata[2] = (metadata[2] & ~(TESTBED_HIT << 24)) |
         (verdict == 2 ? TESTBED_DROP : changed ? TESTBED_HIT : 0) << 24;
     #pragma unroll

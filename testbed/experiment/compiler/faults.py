@@ -1,4 +1,4 @@
-"""The `faults` section as rows of the data path's table: one for each port that a fault acts on."""
+"""The `faults` section as rows of the data path's table: one for each port or host that a fault acts on."""
 
 import math
 from collections.abc import Callable
@@ -21,7 +21,7 @@ def rows(scenario: Resolved) -> list[tuple[int, Fault, Port]]:
     return [
         (index, fault, graph.ports[port])
         for index, fault in enumerate(scenario.document.faults)
-        for port in fault.ports(graph)
+        for port in fault.ports(graph)[: 1 if fault.host else None]
     ]
 
 
@@ -31,23 +31,16 @@ def fill(
     """Fill the table, chain its rows to their ports, and return the timed changes that they need."""
     flow_numbers = {flow.name: number for number, flow in enumerate(scenario.traffic.flows, 1)}
     changes: list[tuple[int, ...]] = []
-    # Backwards, so that a port's faults act in the order in which they were written.
+    # Backwards, so that a fault which is added to a live fabric joins the end of its chain.
     for number, (index, fault, port) in reversed(list(enumerate(rows(scenario), 1))):
         kind = "BURST" if fault.burst else _KINDS.get(fault.kind, fault.kind.upper())
-        row, settings = table[number], ports[port.number].set
-        assign(row, kind=constants[f"FAULT_{kind}"], port=port.number, start=fault.start, end=fault.end or NEVER)
+        row, end = table[number], fault.until
+        assign(row, kind=constants[f"FAULT_{kind}"], port=port.number, start=fault.start, end=end)
         assign(row, random=seed_for(f"fault {index} {port.name}"), **_details(fault, port, flow_numbers))
         row.roce_only = bool(fault.only)
-        if fault.host and fault.start == fault.end:  # cleared before it began
-            continue
         if fault.host:
-            changes.append((fault.start, constants["CHANGE_FAULT_ON"], 0, 0, number))
-            if fault.end:  # first, in case another fault starts at the same time
-                changes.insert(0, (fault.end, constants["CHANGE_FAULT_OFF"], 0, 0, number))
-            continue
-        if fault.duplicate is not None:
-            settings.duplicate_fault = settings.duplicate_fault or number
-            continue
+            changes += [(at, constants["CHANGE_HOST_FAULT"], 0, 0, number) for at in (fault.start, end) if at != NEVER]
+        settings = ports[scenario.graph.bus_number(fault.host) if fault.host else port.number].set
         row.next, settings.first_fault = settings.first_fault, number
         if fault.program is not None:
             settings.program_fault = number
@@ -73,7 +66,11 @@ def _details(fault: Fault, port: Port, flow_numbers: dict[str, int]) -> dict[str
         return _chances(fault.loss or fault.duplicate or 0)
     if fault.ber is not None:
         interleave = 1 if port.rate < 100e9 else 2 if port.rate < 800e9 else 4
-        return {"interleave": interleave, **_chances(*codeword_chances(fault.ber))}
+        return {
+            "interleave": interleave,
+            "severity": round(fault.ber * CERTAIN),
+            **_chances(*codeword_chances(fault.ber)),
+        }
     if packet := fault.packet:
         return {"flow": flow_numbers.get(packet.flow or "", 0), "psn": packet.psn, "transmission": packet.transmission}
     if fault.flap:

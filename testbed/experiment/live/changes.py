@@ -37,6 +37,7 @@ def traffic(scenario: Resolved, sections: dict[str, Any], now: int) -> tuple[Tra
             return scenario.traffic, written.limit or scenario.limit
         made = Traffic(written, scenario.graph, scenario.folder, scenario.document.seed)
         combinations.check_flows(made.flows, scenario.document, scenario.devices)
+        combinations.check_commands(made.commands, scenario.document)
         if scenario.document.switch.routing == "srv6":
             placement.place(scenario.graph, scenario.fault_plan.routes_at(now), made.flows)
         sizing = Sizing(scenario.document, scenario.graph, scenario.devices, made)
@@ -51,6 +52,8 @@ def command(scenario: Resolved, keys: dict[str, Any]) -> Command:
         require_known(("host",), "host", made.host, scenario.graph.hosts)
         for key in made.model_fields_set & {"after", "start"}:
             raise Problem((key,), "this orders a list of commands. Give that to `run`, or use `wait`")
+    with _refusals():
+        combinations.check_commands([made], scenario.document)
     made.name = made.name or made.usual_name()
     return made
 
@@ -74,6 +77,6 @@ def clear(session: Session, number: int | None) -> None:
             require_known((), "fault number", str(number), list(map(str, range(len(faults)))))
     session.catch_up()
     for index in range(len(faults)) if number is None else [int(number)]:
-        end = min(session.time, faults[index].end or session.time)
+        end = min(session.time, faults[index].until)
         faults[index] = faults[index].model_copy(update={"start": min(faults[index].start, end), "end": end})
     session.amend(session.scenario.with_faults(faults))

@@ -104,15 +104,15 @@ class Fabric:
     ) -> Counters:
         """Run these sections of a scenario to their end, or with none the scenario's own.
 
-        Returns their results, and how far the counters moved meanwhile. With `check`, raises WorkloadError
-        unless everything ended well.
+        Returns their results, how far the counters moved meanwhile, and the peaks and findings of that span. With
+        `check`, raises WorkloadError unless everything ended well.
         """
         __tracebackhide__ = True
         session = self._open()
         sections = {"flows": flows, "workloads": workloads, "commands": commands, "limit": limit}
         traffic, time_limit = changes.traffic(session.scenario, sections, session.time)
-        before = Counters(session.measure([]))
-        moved = Counters(session.measure([play(session, traffic, time_limit, is_whole_run=False)])) - before
+        start = session.begin_span()
+        moved = Counters(session.measure_span(start, play(session, traffic, time_limit, is_whole_run=False)))
         if check and (found := troubles(moved, self.folder)):
             raise WorkloadError("\n".join(found))
         return moved
@@ -155,7 +155,7 @@ class Fabric:
         session.wait_until(lambda: False, session.time + span)
 
     def counters(self) -> Counters:
-        """The counters and findings so far. Subtract an earlier reading to see what happened in between."""
+        """The counters, peaks and findings of its whole life. Subtract an earlier reading for the counts since."""
         return Counters(self._open().measure())
 
     def _open(self) -> Session:

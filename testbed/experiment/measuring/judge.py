@@ -1,6 +1,6 @@
 """Puts the body of result.json together: the counters, what they show, and whether they can be trusted."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from testbed.experiment.dcbx import Negotiation
@@ -10,6 +10,7 @@ from testbed.experiment.measuring import summaries, validity
 from testbed.experiment.measuring.readout import Readout
 from testbed.experiment.measuring.senders import Launched, Senders
 from testbed.results import findings
+from testbed.results.counters import difference
 from testbed.results.findings.evidence import Evidence
 from testbed.scenario.result_types import CommandResult, FlowResult, WorkloadResult
 from testbed.scenario.traffic.sections import Traffic
@@ -27,8 +28,11 @@ class Play:
     estimate: Estimate = field(default_factory=Estimate)
 
 
-def judge(readout: Readout, plays: list[Play], executions: list[Execution], agreed: Negotiation) -> dict[str, Any]:
-    scenario, senders = readout.scenario, Senders(readout)
+def judge(
+    readout: Readout, plays: list[Play], executions: list[Execution], agreed: Negotiation, since: Readout | None = None
+) -> dict[str, Any]:
+    """With `since`, the counters and findings are those of the span between the two readings."""
+    scenario, senders, began = readout.scenario, Senders(readout), since.duration if since else 0
     flows: list[FlowResult] = []
     workloads: list[WorkloadResult] = []
     commands = [execution.result() for execution in executions]
@@ -48,21 +52,26 @@ def judge(readout: Readout, plays: list[Play], executions: list[Execution], agre
         settings=agreed.settings,
         switch=scenario.document.switch,
         nics=scenario.devices.nics,
-        withdrawn=readout.withdrawn_ports(),
+        withdrawn=readout.withdrawn_ports(began),
         flows=flows,
         queue_pairs=senders.queue_pairs(),
         ports=readout.port_section(),
         queues=readout.queue_section(),
         hosts=readout.host_section(),
         dcbx=agreed.heard,
-        duration_us=microseconds(readout.duration),
+        duration_us=microseconds(readout.duration - began),
     )
     faults, objections = readout.fault_section(), validity.objections(readout, had_commands=bool(executions))
+    unused = findings.unused_faults(faults, (microseconds(began), microseconds(readout.duration)) if since else None)
+    if since:
+        seen = _less(seen, since)
+        for fault, earlier in zip(faults, since.fault_section(), strict=True):
+            fault.hits -= earlier.hits
     return {
         "seed": scenario.document.seed,
         "valid": not objections,
         "invalid_because": objections,
-        "findings": [each.as_json() for each in findings.diagnose(seen) + findings.unused_faults(faults)],
+        "findings": [each.as_json() for each in findings.diagnose(seen) + unused],
         "workloads": [each.as_json() for each in workloads],
         "commands": [each.as_json() for each in commands],
         "duration_us": seen.duration_us,
@@ -78,3 +87,25 @@ def judge(readout: Readout, plays: list[Play], executions: list[Execution], agre
         "timing": validity.timing(readout),
         "timeouts_us": {host: microseconds(timeout_in_effect(nic.timeout)) for host, nic in seen.nics.items()},
     }
+
+
+def _less(seen: Evidence, earlier: Readout) -> Evidence:
+    """Without what had been counted by the earlier reading."""
+    ports = difference(seen.ports, earlier.port_section())
+    before = {(each.name, each.target): each.counts for each in Senders(earlier).queue_pairs()}
+    queue_pairs = [
+        replace(
+            each,
+            counts=difference(each.counts, before.get((each.name, each.target))),
+            lost_on=[port for port in each.lost_on if ports[port]["injected_drops"] or ports[port]["damaged"]],
+        )
+        for each in seen.queue_pairs
+        if each.counts != before.get((each.name, each.target))
+    ]
+    return replace(
+        seen,
+        ports=ports,
+        queues=difference(seen.queues, earlier.queue_section()),
+        hosts=difference(seen.hosts, earlier.host_section()),
+        queue_pairs=queue_pairs,
+    )

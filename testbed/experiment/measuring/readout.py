@@ -2,6 +2,7 @@
 
 import ctypes
 from collections import Counter, defaultdict
+from functools import cached_property
 from typing import Any
 
 from testbed.agent.messages import State
@@ -12,7 +13,8 @@ from testbed.scenario.counters import names
 from testbed.scenario.faults import Fault
 from testbed.scenario.resolved import Resolved
 from testbed.scenario.result_types import FaultResult
-from testbed.scenario.values.clock import NEVER, microseconds
+from testbed.scenario.topology import rerouting
+from testbed.scenario.values.clock import microseconds
 from testbed.system.btf import Layout, as_dict
 
 Section = dict[str, Any]
@@ -82,9 +84,12 @@ class Readout:
     def host_section(self) -> Section:
         section = {}
         for host in self.graph.hosts:
-            rxe = self.rxe[host]
-            counters = as_dict(self.nodes[self.graph.node_numbers[host]].count) | {
-                "no_route_drops": self.ports[self.graph.bus_number(host)].count.no_route_drops,
+            rxe, bus = self.rxe[host], self.ports[self.graph.bus_number(host)]
+            count = self.nodes[self.graph.node_numbers[host]].count
+            still_stopped = self.engine.now - bus.paused_since if bus.halted else 0
+            counters: Section = as_dict(count) | {
+                "host_stopped_us": microseconds(count.host_stopped_time + still_stopped),
+                "no_route_drops": bus.count.no_route_drops,
                 "out_of_sequence": rxe["out_of_seq_request"],
                 "packet_seq_err": rxe["rcvd_seq_err"],
             }
@@ -130,12 +135,21 @@ class Readout:
             for index, fault in enumerate(self.scenario.document.faults)
         ]
 
-    def withdrawn_ports(self) -> set[str]:
-        """Those that routing gave up at some time."""
-        faults = self.scenario.document.faults
-        return {port for fault in faults if fault.down and self._rerouted(fault) for port in fault.ports(self.graph)}
+    def withdrawn_ports(self, since: int) -> set[str]:
+        """Those that routing had given up at some time since then."""
+        links = [each.link for each in self._withdrawals if each.end > since]
+        return {f"{node}:{peer}" for link in links for node, peer in (link, link[::-1])}
 
     def _rerouted(self, fault: Fault) -> bool:
-        """Whether the routes left the link during the run. Then it has had its effect, even with no hits."""
-        delay = self.scenario.document.switch.reroute
-        return delay is not None and fault.start + delay < min(self.duration, fault.end or NEVER)
+        """Whether the routes left its link while it was on. Then it has had its effect, even with no hits."""
+        links = fault.links(self.graph)
+        return any(
+            link in links and max(start, fault.start) < min(end, fault.until, self.duration)
+            for start, end, link in self._withdrawals
+        )
+
+    @cached_property
+    def _withdrawals(self) -> list[rerouting.Withdrawal]:
+        document = self.scenario.document
+        planned = rerouting.withdrawals(self.graph, document.faults, document.switch.reroute)
+        return [each for each in planned if each.start < self.duration]

@@ -75,14 +75,15 @@ def _unconserved(readout: Readout) -> Iterator[str]:
         far = graph.ports[port.far_end].number
         sent = readout.ports[port.number].count
         accounted = readout.ports[far].count.rx_packets + sent.injected_drops + on_wire[far]
-        if not sent.tx_packets + sent.duplicated == sent.crossed == accounted:
+        if not sent.tx_packets == sent.crossed == accounted:
             yield (
                 f"packets are not conserved on {name}: {sent.tx_packets} sent, {sent.crossed} crossed the link, "
                 f"{accounted} accounted for"
             )
     for name, number in graph.node_numbers.items():
         counts = [readout.ports[port.number].count for port in graph.ports_of(name)]
-        came, went = sum(count.rx_packets for count in counts), sum(count.tx_packets for count in counts)
+        came = sum(count.rx_packets + count.duplicated for count in counts)
+        went = sum(count.tx_packets for count in counts)
         if graph.is_host(name):
             nic, bus = readout.nodes[number].count, graph.bus_number(name)
             counts.append(readout.ports[bus].count)

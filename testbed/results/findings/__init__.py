@@ -8,6 +8,9 @@ from testbed.scenario.result_types import FaultResult, Finding
 _DETECTORS = (
     pauses.deadlocks,
     drops.bad_links,
+    drops.damage,
+    drops.duplicates,
+    drops.missing_routes,
     drops.lossy_classes,
     drops.headroom_overflows,
     drops.buffer_overflows,
@@ -16,6 +19,8 @@ _DETECTORS = (
     balance.steering,
     transport.negotiations,
     pauses.pause_trees,
+    pauses.absorbed_slowness,
+    pauses.scarce_credits,
     pauses.watchdogs,
     transport.unready_receivers,
     transport.retransmissions,
@@ -29,7 +34,8 @@ def diagnose(evidence: Evidence) -> list[Finding]:
     return sorted(found, key=lambda each: not each.alarm)
 
 
-def unused_faults(faults: list[FaultResult]) -> list[Finding]:
+def unused_faults(faults: list[FaultResult], span_us: tuple[float, float] | None = None) -> list[Finding]:
+    """Of a span, only those that were on during it."""
     return [
         finding(
             "fault-never-hit",
@@ -39,4 +45,5 @@ def unused_faults(faults: list[FaultResult]) -> list[Finding]:
         )
         for index, fault in enumerate(faults)
         if not fault.hits and not fault.rerouted
+        if not span_us or (fault.start_us < span_us[1] and (fault.end_us is None or fault.end_us > span_us[0]))
     ]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from testbed.results.findings.evidence import Evidence, finding, listed
+from testbed.results.findings.evidence import Evidence, finding, listed, slowness
 from testbed.scenario.result_types import Finding
 from testbed.scenario.values.units import SIZE
 from testbed.scenario.values.wording import counted
@@ -20,6 +20,10 @@ def headroom_overflows(evidence: Evidence) -> Iterator[Finding]:
             ignored = counted(evidence.ports[upstream]["pause_ignored"], "pause frame")
             text += f"that priority is not lossless on {upstream}, which ignored {ignored}."
             yield finding("lossy-class", [upstream, port], text)
+            continue
+        if lost := evidence.ports[port]["pause_lost"]:
+            text += f"the link was down for {counted(lost, 'frame')} of PFC, so {upstream} did not stop."
+            yield finding("link-down", [port], text)
             continue
         needed = evidence.graph.automatic_headroom(evidence.graph.ports[port])
         text += (
@@ -70,10 +74,7 @@ def buffer_overflows(evidence: Evidence) -> Iterator[Finding]:
             )
             yield finding("buffer-overflow", [port], text, alarm=roce_was_hurt)  # TCP finds its rate by drops
         else:
-            text = (
-                f"{node} took packets more slowly than they arrived, and without PFC its NIC dropped {dropped} "
-                f"at {port}."
-            )
+            text = f"{node} {slowness(evidence.hosts[node])}, and without PFC its NIC dropped {dropped} at {port}."
             yield finding("slow-receiver", [port], text)
 
 
@@ -84,7 +85,7 @@ def _hit(evidence: Evidence, port: str) -> str:
 
 def bad_links(evidence: Evidence) -> Iterator[Finding]:
     for port, counters in evidence.ports.items():
-        sent = counters["tx_packets"]
+        sent = max(counters["tx_packets"], counters["injected_drops"])  # a span may begin with packets on the wire
         if lost := counters["injected_drops"] - counters["mtu_drops"] - counters["link_down_drops"]:
             text = f"The link {port} lost {lost:,} of {counted(sent, 'packet')} ({lost / sent * 100:.3g} %) on the wire"
             if uncorrected := counters["fec_uncorrected"]:
@@ -107,8 +108,42 @@ def bad_links(evidence: Evidence) -> Iterator[Finding]:
                 f"the {evidence.graph.ip_mtu} bytes that the hosts use."
             )
             yield finding("mtu-mismatch", [port], text + _hit(evidence, port))
+
+
+def damage(evidence: Evidence) -> Iterator[Finding]:
+    for port, counters in evidence.ports.items():
+        if damaged := counters["damaged"]:
+            yield finding(
+                "damaged-packets",
+                [port],
+                f"The link {port} damaged {counted(damaged, 'packet')}. Switches pass those on, and the receiver "
+                f"drops them for their wrong ICRC.{_hit(evidence, port)}",
+            )
+
+
+def duplicates(evidence: Evidence) -> Iterator[Finding]:
+    for port, counters in evidence.ports.items():
+        if copies := counters["duplicated"]:
+            names = [each.name for each in evidence.senders if any(port in path for path in each.paths)]
+            yield finding(
+                "duplicates",
+                [port],
+                f"The link {port} sent {counted(copies, 'duplicate')} among its "
+                f"{counted(counters['tx_packets'], 'packet')}. They take time on it and on every later link."
+                + (f" It carried {listed(names)}." if names else ""),
+            )
+
+
+def missing_routes(evidence: Evidence) -> Iterator[Finding]:
+    links = sorted({min(port, evidence.far_end(port)) for port in evidence.withdrawn})
+    cause = f" Routing had given up {listed(links)}, which went down." if links else ""
+    if any(nic.roce == "v1" for nic in evidence.nics.values()):
+        cause += " RoCE v1 has no IP header, so it cannot leave the subnet of its switch."
+    for port, counters in evidence.ports.items():
         if lost := counters["no_route_drops"] + counters["ttl_drops"]:
             text = f"{counted(lost, 'packet')} that came in at {port} had no route onwards, or ran out of hops."
-            if any(nic.roce == "v1" for nic in evidence.nics.values()):
-                text += " RoCE v1 has no IP header, so it cannot leave the subnet of its switch."
-            yield finding("no-route", [port], text)
+            yield finding("no-route", [port, *(link for link in links if link != port)], text + cause)
+    for host, counters in evidence.hosts.items():
+        if lost := counters["no_route_drops"]:
+            ports = dict.fromkeys([*(port.name for port in evidence.graph.ports_of(host)), *links])
+            yield finding("no-route", ports, f"{host} had no route for {counted(lost, 'packet')}.{cause}")

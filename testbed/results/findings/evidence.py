@@ -25,7 +25,7 @@ class Evidence:
     queue_pairs: list[QueuePairResult]
     ports: dict[str, dict[str, Any]]
     queues: dict[str, dict[str, dict[str, Any]]]
-    hosts: dict[str, dict[str, int]]
+    hosts: dict[str, dict[str, Any]]
     dcbx: dict[str, DcbxResult]
     duration_us: float
 
@@ -59,3 +59,10 @@ def listed(names: Iterable[str], most: int = 6) -> str:
 
 def span(microseconds: float) -> str:
     return TIME.rounded(microseconds * US)
+
+
+def slowness(host: dict[str, Any]) -> str:
+    """How a host with these counters held its NIC up."""
+    stopped = [f"took no packets for {span(host['host_stopped_us'])}"] if host["host_stopped_us"] else []
+    slow = ["took packets more slowly than they arrived"] if host["host_limited_packets"] or not stopped else []
+    return listed([*stopped, *slow])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import networkx
 
-from testbed.results.findings.evidence import Evidence, Queue, finding, listed, span
+from testbed.results.findings.evidence import Evidence, Queue, finding, listed, slowness, span
 from testbed.scenario.result_types import Finding
 from testbed.scenario.topology.cycles import in_order
 from testbed.scenario.values.clock import US
@@ -17,6 +17,8 @@ _STUCK_ROUND_TRIPS = 10
 # A queue that was paused for less than this share of its upstream's time is congested by itself.
 _PASSED_ON_SHARE = 0.25
 _VICTIM_PAUSED_SHARE, _VICTIM_GOODPUT_SHARE = 0.1, 0.9
+# A port gives credit back a quarter at a time, so only the rest is sure to be with its peer.
+_USABLE_CREDIT_SHARE = 0.75
 
 
 def deadlocks(evidence: Evidence) -> Iterator[Finding]:
@@ -56,7 +58,7 @@ def pause_trees(evidence: Evidence) -> Iterator[Finding]:
         paused.sort(key=lambda port: -evidence.queue(port, priority)["paused_us"])
         times = listed(f"{port} for {span(evidence.queue(port, priority)['paused_us'])}" for port in paused)
         if root in evidence.hosts:
-            yield _pausing_host(evidence, root, priority, times)
+            yield from _pausing_host(evidence, root, priority, times)
         else:
             peak = SIZE.rounded(evidence.queue(root, priority).get("peak_queue_bytes", 0))
             text = f"Congestion at {root} (peak queue {peak}) is the root of pauses on priority {priority}: {times}."
@@ -80,18 +82,52 @@ def _root(evidence: Evidence, port: str, priority: str) -> str | None:
     return None
 
 
-def _pausing_host(evidence: Evidence, host: str, priority: str, times: str) -> Finding:
+def _pausing_host(evidence: Evidence, host: str, priority: str, times: str) -> Iterator[Finding]:
     ports = [port.name for port in evidence.graph.ports_of(host)]
     frames = counted(sum(evidence.ports[port]["pause_tx"] for port in ports), "pause frame")
     frames = "too few credits" if evidence.switch.credits else frames
+    if evidence.hosts[host]["host_stopped_us"]:
+        cause = f"{host}'s NIC sent {frames} while passing nothing on to its host"
+        yield finding("pause-storm", ports, f"{cause}. On priority {priority} the storm paused {times}.")
     if waited := evidence.hosts[host]["host_limited_packets"]:
         cause = f"{host} takes packets more slowly than they arrive ({waited:,} had to wait), so its NIC sent {frames}"
-        return finding("slow-receiver", ports, f"{cause}. On priority {priority} that paused {times}.")
-    if evidence.switch.credits and not any(evidence.queue(port, priority).get("peak_held_bytes") for port in ports):
-        cause = f"{host} took every packet at once, but its credits came too late for the cable, or were lost"
-        return finding("pause-tree", ports, f"{cause}. On priority {priority} that held {times}.", alarm=False)
-    cause = f"{host}'s NIC sent {frames} while passing nothing on to its host"
-    return finding("pause-storm", ports, f"{cause}. On priority {priority} the storm paused {times}.")
+        yield finding("slow-receiver", ports, f"{cause}. On priority {priority} that paused {times}.")
+
+
+def absorbed_slowness(evidence: Evidence) -> Iterator[Finding]:
+    """Hosts that held packets up, although their NICs neither paused nor dropped."""
+    for host, counters in evidence.hosts.items():
+        ports = evidence.graph.ports_of(host)
+        if (
+            (counters["host_limited_packets"] or counters["host_stopped_us"])
+            and any(evidence.ports[port.name]["rx_packets"] for port in ports)
+            and not any(evidence.ports[port.far_end]["paused_us"] for port in ports)
+            and not any(evidence.ports[port.name]["buffer_drops"] for port in ports)
+        ):
+            text = f"{host} {slowness(counters)}. They waited in its NIC's buffer."
+            yield finding("slow-receiver", [port.name for port in ports], text)
+
+
+def scarce_credits(evidence: Evidence) -> Iterator[Finding]:
+    """Ports that waited for credit on a cable that holds more than the credits cover."""
+    graph, credits = evidence.graph, evidence.switch.credits
+    starved = {
+        port: counters["paused_us"]
+        for (port, priority), counters in evidence.each_queue()
+        if credits and counters["paused_us"]
+        if credits * _USABLE_CREDIT_SHARE < graph.automatic_headroom(graph.ports[port])
+        if evidence.queue(evidence.far_end(port), priority).get("peak_held_bytes", 0) <= credits / 2
+    }
+    if starved:
+        needed = max(graph.automatic_headroom(graph.ports[port]) for port in starved) / _USABLE_CREDIT_SHARE
+        yield finding(
+            "pause-tree",
+            starved,
+            f"The far end had room, but its credits came too late for the cable. That held "
+            f"{listed(f'{port} for {span(time)}' for port, time in starved.items())}. "
+            f"`switch.credits` of {SIZE.rounded(needed)} would cover it.",
+            alarm=False,
+        )
 
 
 def _victims(evidence: Evidence, root: str, priority: str, paused: list[str]) -> Iterator[Finding]:

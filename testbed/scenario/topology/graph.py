@@ -40,8 +40,8 @@ class Graph:
         self.hosts, self.switches = topology.hosts, topology.switches
         self.mtu, self.ip = topology.mtu, topology.ip
         self.header_bytes = HEADER_BYTES + 20 * (self.ip == 6)
-        # rxe wants room for its longest headers. 104 gives the customary 4200.
-        self.ip_mtu = topology.mtu + 104
+        # rxe wants room for its longest headers. 104 gives the customary 4200. IPv6 needs at least 1280.
+        self.ip_mtu = max(topology.mtu + 104, 1280 if self.ip == 6 else 0)
         self.largest_frame = self.ip_mtu + 14
         self.node_numbers = {name: number for number, name in enumerate([*self.hosts, *self.switches], 1)}
         self.ports: dict[str, Port] = {}
