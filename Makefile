@@ -11,7 +11,10 @@ setup: .venv/installed
 demo: setup
 	$(BIN)/testbed demo
 
-test: lint lint-provisioning setup test-packages
+# The image is built on one core, while the other lints. The tests start the command hundreds of times.
+test: .venv/installed
+	$(MAKE) -j2 --output-sync setup lint test-packages lint-provisioning
+	$(BIN)/python -m compileall -q testbed
 	$(BIN)/pytest -n 2 --dist loadgroup $(PYTEST_FLAGS)
 
 lint: .venv/installed

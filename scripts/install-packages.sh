@@ -15,5 +15,7 @@ done
 echo "Installing$missing"
 as_root=
 [ "$(id -u)" = 0 ] || as_root=sudo
+exec 9<"$0"
+flock 9 # `make -j` may run this twice at once, and `apt-get update` does not wait for its lock
 $as_root apt-get update -qq
 $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends -o DPkg::Lock::Timeout=600 $missing

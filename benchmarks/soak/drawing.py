@@ -1,9 +1,15 @@
-"""Random scenarios. They share a dozen topologies, as each new one needs a snapshot, and vary all else."""
+"""Random scenarios. Together they have every pair of profile, topology, recovery, verb and two overlapping faults.
 
+All else is drawn freely. They share a dozen topologies, as each new one needs a snapshot.
+"""
+
+import functools
 import random
+from itertools import permutations
 from typing import Any
 
 import testbed
+from benchmarks.soak import pairs
 from testbed.scenario.devices.profiles import PROFILES
 from testbed.scenario.loading import resolved
 from testbed.scenario.topology.graph import Graph
@@ -17,7 +23,7 @@ TOPOLOGIES: list[Keys] = [
     {"leaves": 2, "spines": 2, "hosts_per_leaf": 2},
     {"leaves": 2, "spines": 4, "hosts_per_leaf": 4},
     {"leaves": 3, "spines": 2, "hosts_per_leaf": 1, "mtu": 1024},
-    {"leaves": 2, "spines": 2, "hosts_per_leaf": 2, "ip": 6},
+    {"leaves": 2, "spines": 2, "hosts_per_leaf": 2, "ip": 6, "mtu": 1024},
     {"pods": 2, "leaves": 2, "spines": 2, "hosts_per_leaf": 1},
     {"planes": 2, "leaves": 2, "hosts_per_leaf": 2},
     {"rails": 2, "leaves": 2, "hosts_per_leaf": 3, "mtu": 512},
@@ -28,12 +34,36 @@ TOPOLOGIES: list[Keys] = [
 _PACKETS = 1200  # of a scenario, roughly
 
 
+_FAULTS = (
+    *("loss", "blackout", "duplicate", "drop", "mark", "corrupt", "ber", "down", "cut", "flap", "mtu"),
+    *("receive_rate", "pause_forever"),
+)
+FACTORS: dict[str, list[Any]] = {
+    "profile": list(PROFILES),
+    "topology": list(range(len(TOPOLOGIES))),
+    "recovery": ["go-back-n", "selective"],
+    "verb": ["write", "read", "send"],
+    "fault": [None, *_FAULTS],
+    "second fault": [None, *_FAULTS],
+}
+
+
+def is_possible(row: pairs.Row) -> bool:
+    """Trimming needs selective repeat."""
+    return not (row.get("profile") in ("mrc-like", "uec-like") and row.get("recovery") == "go-back-n")
+
+
+@functools.cache
+def plan() -> list[pairs.Row]:
+    return pairs.covering(FACTORS, is_possible)
+
+
 def scenario(seed: int) -> Keys:
-    """The first valid one that the seed gives."""
+    """The first valid one that the seed gives, for its row of the plan."""
     draw = _Draw(seed)
     while True:
         try:
-            testbed.load(written := draw.scenario(TOPOLOGIES[seed % len(TOPOLOGIES)]) | {"seed": seed})
+            testbed.load(written := draw.scenario(plan()[seed % len(plan())]) | {"seed": seed})
         except testbed.InputError:
             continue
         return written
@@ -43,23 +73,28 @@ class _Draw(random.Random):
     def some(self, chance: float, **choices: list[Any]) -> Keys:
         return {key: self.choice(values) for key, values in choices.items() if self.random() < chance}
 
-    def scenario(self, shape: Keys) -> Keys:
+    def scenario(self, row: Keys) -> Keys:
+        shape = TOPOLOGIES[row["topology"]]
         topology = shape | self.some(0.4, rate=["10G", "25G", "400G"], delay=["0", "200ns", "3us", "10us"])
         if "leaves" in shape:
             topology |= self.some(0.25, uplink_rate=["25G", "50G", "400G"])
         graph = resolved(testbed.load({"topology": topology})).graph
-        flows = self.flows(graph)
+        flows, nic = self.flows(graph), self.nic() | {"recovery": row["recovery"]}
+        flows[0] |= {"verb": row["verb"], "start": 0}
+        # Both faults act on the first flow at one place, and all faults are on together from 20 us to 23 us.
+        port = self.choice(graph.ports_along(graph.some_path(flows[0]["from"], flows[0]["to"]))).name
+        faults = [self.fault(kind, graph, flows, port) for kind in (row["fault"], row["second fault"]) if kind]
         return {
-            "profile": self.choice(["lossless"] * 4 + list(PROFILES)),
-            "limit": "20ms",  # the default is so generous that a flow which is stuck but busy would take hours
+            "profile": row["profile"],
+            "limit": "1s",
             "topology": topology,
             "switch": self.switch(),
-            "nic": self.nic(),
+            "nic": nic,
             "overrides": self.overrides(graph),
             "flows": flows,
             "workloads": [self.workload(graph)] if self.random() < 0.3 else [],
-            "faults": [self.fault(graph, flows) for _ in range(self.choice([0, 0, 1, 1, 2, 4]))],
-            **self.some(0.1, capture=[[self.choice(list(graph.ports))]], sample=["1us", "50us"]),
+            "faults": faults,
+            **self.some(0.4, capture=[[port]], sample=["1us", "50us"]),
         }
 
     def switch(self) -> Keys:
@@ -81,11 +116,16 @@ class _Draw(random.Random):
         )
 
     def nic(self) -> Keys:
+        """DCQCN keeps a rate at which any flow ends within the limit, however hard it is marked."""
+        nic = self.some(0.4, congestion_control=["none", "dcqcn", "window"])
+        if nic.get("congestion_control", "dcqcn") == "dcqcn":
+            nic["dcqcn"] = {"preset": self.choice(["mlx5", "mlx5", "paper", "hpcc"]), "min_rate": "500M"}
         return (
-            self.some(0.4, recovery=["selective"], congestion_control=["none", "dcqcn", "window"])
-            | self.some(0.3, dcqcn=["paper", "hpcc"], ack_every=[1, 3, 66], timeout=["130us", "4ms"], paths=[2, 16])
+            nic
+            | {"retries": self.choice(["forever"] * 9 + [3])}
+            | self.some(0.3, ack_every=[1, 3, 66], timeout=["130us", "4ms"], paths=[2, 16])
             | self.some(0.1, reorder_buffer=["20KB"], reorder_window=["2us"], window=["10KB"], ecn_capable=[False])
-            | self.some(0.1, roce=["v1"], retries=[1, 3])
+            | self.some(0.1, roce=["v1"])
         )
 
     def overrides(self, graph: Graph) -> Keys:
@@ -119,24 +159,31 @@ class _Draw(random.Random):
         ]
         return self.choice(choices) | self.some(0.2, qps=[2], start=["10us"])
 
-    def fault(self, graph: Graph, flows: list[Keys]) -> Keys:
-        flow = self.choice(flows)
-        port = self.choice(graph.ports_along(graph.some_path(flow["from"], flow["to"]))).name
-        packet = {"flow": flow["name"], "psn": self.choice([0, 1, 7, 40])}
-        start = self.choice([0, 5, 20])
-        for_a_while = {"start": f"{start}us", "end": f"{start + self.choice([3, 40, 300])}us"}
-        passing: list[Keys] = [
-            {"loss": self.choice(["0.1%", "1%", "3%"])} | self.some(0.3, burst=[4], only=["roce"]),
-            {"loss": "100%"} | for_a_while,
-            {"duplicate": self.choice(["1%", "20%"])},
-            {self.choice(["drop", "mark", "corrupt"]): packet},
-            {"ber": self.choice([1e-5, 6e-4])},
-            {"down": True} | for_a_while,
-            {"flap": {"down": "4us", "up": "30us"}} | for_a_while,
-            {"mtu": 200} | for_a_while,
-        ]
-        if self.random() < 0.2:
-            slow: Keys = self.choice([{"receive_rate": "5G"}, {"pause_forever": True} | for_a_while])
-            return {"host": flow["to"]} | slow
-        places = [{"port": port}, {"link": port}, *({"switch": name} for name in graph.switches[-1:])]
-        return self.choice(places) | self.choice(passing)
+    def fault(self, kind: str, graph: Graph, flows: list[Keys], port: str) -> Keys:
+        packet = {"flow": flows[0]["name"], "psn": self.choice([0, 1, 7, 40])}
+        for_a_while = {"start": f"{self.choice([0, 5, 20])}us", "end": f"{self.choice([23, 60, 300])}us"}
+        if kind == "cut":
+            return self.cut(graph, flows, port) | {"start": for_a_while["start"]}
+        if kind in ("receive_rate", "pause_forever"):
+            slow = {kind: self.choice(["5G", "20G"]) if kind == "receive_rate" else True}
+            return {"host": flows[0]["to"]} | slow | for_a_while
+        kinds: dict[str, Keys] = {
+            "loss": {"loss": self.choice(["0.1%", "1%", "3%"])} | self.some(0.3, burst=[4], only=["roce"]),
+            "blackout": {"loss": "100%"} | for_a_while,
+            "duplicate": {"duplicate": self.choice(["1%", "20%", "50%"])},
+            **{each: {each: packet} for each in ("drop", "mark", "corrupt")},
+            "ber": {"ber": self.choice([1e-5, 6e-4])},
+            "down": {"down": True} | for_a_while,
+            "flap": {"flap": {"down": "4us", "up": "30us"}} | for_a_while,
+            "mtu": {"mtu": 200} | for_a_while,
+        }
+        switches = [{"switch": node} for node in port.split(":") if node in graph.switches]
+        return self.choice([{"port": port}, {"link": port}, *switches[:1]]) | kinds[kind]
+
+    def cut(self, graph: Graph, flows: list[Keys], port: str) -> Keys:
+        """A link that dies for good, if all hosts can still reach each other. Otherwise it comes back late."""
+        routes = graph.routes.without([(graph.ports[port].node, graph.ports[port].peer)])
+        is_spare = all(pair in routes for pair in permutations(graph.hosts, 2)) and not any(
+            "path" in each for each in flows
+        )
+        return {"link": port, "down": True} | ({} if is_spare else {"end": "2ms"})

@@ -3,20 +3,29 @@
 import pytest
 
 import testbed
-from benchmarks.soak import drawing, random_scenarios
+from benchmarks.soak import drawing, laws, pairs
 from testbed.results import stored
 
 
-def test_a_seed_gives_one_valid_scenario_on_each_topology():
-    for seed, topology in enumerate(drawing.TOPOLOGIES):
+def test_the_plan_has_every_pair():
+    covered = {pair for row in drawing.plan() for pair in pairs.pairs_in(row)}
+    assert covered == set(pairs.all_pairs(drawing.FACTORS, drawing.is_possible))
+    assert (("profile", "uec-like"), ("fault", "receive_rate")) in covered
+
+
+def test_a_seed_gives_one_valid_scenario_of_its_row():
+    for seed, row in enumerate(drawing.plan()[:12]):
         written = drawing.scenario(seed)
         assert written == drawing.scenario(seed)
-        assert topology.items() <= written["topology"].items()
-        assert testbed.load(written).to_dict()["flows"]
+        assert drawing.TOPOLOGIES[row["topology"]].items() <= written["topology"].items()
+        spelled = testbed.load(written).to_dict()
+        assert [spelled["profile"], spelled["nic"]["recovery"], spelled["flows"][0]["verb"]] == [
+            row[factor] for factor in ("profile", "recovery", "verb")
+        ]
 
 
 @pytest.mark.parametrize(("name", "words"), [("incast-pfc", None), ("incast-low-headroom", "of the lossless priority")])
 def test_drops_in_a_lossless_class_are_faults(run, name, words):
     result = run(name)
-    objections = list(random_scenarios.objections(stored.scenario(result.folder), result))
-    assert words in objections[0] if words else objections == []
+    breaches = list(laws.broken(stored.scenario(result.folder), result).values())
+    assert words in breaches[0] if words else breaches == []
