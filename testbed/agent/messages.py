@@ -15,7 +15,7 @@ class Install(Request[None]):
     build: list[str] | None
 
 
-class Cable(Message):
+class Veth(Message):
     node: str
     port: int
     peer: str
@@ -28,7 +28,7 @@ class Build(Request[None]):
     hosts: dict[str, int]
     """The number of the port that joins each host to its NIC."""
     switches: list[str]
-    cables: list[Cable]
+    cables: list[Veth]
     mtu: int
     ipv6: bool
 

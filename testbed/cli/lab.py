@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from testbed.cli import terminal
-from testbed.cli.options import Engine, EngineOption
+from testbed.cli.options import EngineName, EngineOption
 from testbed.scenario.values.wording import blanked
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def start(
         int | None, typer.Option(metavar="N", min=0, max=2**63 - 1, help="Chooses a hidden fault. Default: at random.")
     ] = None,
     own: LabsOption = None,
-    engine: EngineOption = Engine.auto,
+    engine: EngineOption = EngineName.auto,
 ) -> None:
     """Make a folder with a lab's handout and files. It never overwrites anything."""
     from testbed.labs import starting
@@ -70,7 +70,7 @@ def check(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="What `lab start` made.")] = Path(),
     only_answers: Annotated[bool, typer.Option("--answers", help="Check answers.yaml alone, with no run.")] = False,
     own: LabsOption = None,
-    engine: EngineOption = Engine.auto,
+    engine: EngineOption = EngineName.auto,
 ) -> None:
     """Run your work, and say what is still wrong. Exits with 1 until nothing is."""
     from testbed.labs import answers, tasks
@@ -101,7 +101,7 @@ def grade(
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier file.")] = False,
     timeout: Annotated[int, typer.Option(metavar="SECONDS", min=1, max=86400, help="For each submission.")] = 300,
     own: LabsOption = None,
-    engine: EngineOption = Engine.auto,
+    engine: EngineOption = EngineName.auto,
 ) -> None:
     """Check a folder of submissions, and write a CSV file with a row and its reasons for each."""
     from testbed.labs import grading

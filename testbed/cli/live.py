@@ -9,7 +9,15 @@ from typing import Annotated, Any
 import typer
 
 from testbed.cli import options, terminal
-from testbed.cli.options import Engine, EngineOption, FolderOption, ForceOption, ScenarioArgument, SeedOption, SetOption
+from testbed.cli.options import (
+    EngineName,
+    EngineOption,
+    FolderOption,
+    ForceOption,
+    ScenarioArgument,
+    SeedOption,
+    SetOption,
+)
 from testbed.errors import InputError
 from testbed.experiment.live import client, requests
 from testbed.scenario.values.wording import engine_in
@@ -36,7 +44,7 @@ def up(
     output: FolderOption = None,
     seed: SeedOption = None,
     changes: SetOption = None,
-    engine: EngineOption = Engine.auto,
+    engine: EngineOption = EngineName.auto,
     force: ForceOption = False,
     capture: CaptureOption = None,
     name: NameOption = DEFAULT,

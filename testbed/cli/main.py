@@ -22,7 +22,15 @@ from testbed.cli import (
     sweep,
     terminal,
 )
-from testbed.cli.options import Engine, EngineOption, FolderOption, ForceOption, ScenarioArgument, SeedOption, SetOption
+from testbed.cli.options import (
+    EngineName,
+    EngineOption,
+    FolderOption,
+    ForceOption,
+    ScenarioArgument,
+    SeedOption,
+    SetOption,
+)
 from testbed.errors import MachineError, TestbedError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -50,7 +58,7 @@ def run(
     output: FolderOption = None,
     seed: SeedOption = None,
     changes: SetOption = None,
-    engine: EngineOption = Engine.auto,
+    engine: EngineOption = EngineName.auto,
     force: ForceOption = False,
     capture: live.CaptureOption = None,
 ) -> None:
@@ -67,7 +75,7 @@ def trace(
     output: FolderOption = None,
     seed: SeedOption = None,
     changes: SetOption = None,
-    engine: EngineOption = Engine.auto,
+    engine: EngineOption = EngineName.auto,
     force: ForceOption = False,
 ) -> None:
     """Run a scenario, and show rxe's NAKs, timeouts and retransmissions as they happen."""
@@ -122,7 +130,7 @@ def list_bundled() -> None:
 
 
 @app.command()
-def doctor(engine: EngineOption = Engine.auto) -> None:
+def doctor(engine: EngineOption = EngineName.auto) -> None:
     """Try a real transfer on each engine, and say what is missing."""
     from testbed.cli.doctor import examine
 
@@ -141,7 +149,7 @@ def setup() -> None:
 
 
 @app.command()
-def demo(engine: EngineOption = Engine.auto) -> None:
+def demo(engine: EngineOption = EngineName.auto) -> None:
     """Run a 3:1 incast through a small buffer, without PFC and with it."""
     from testbed.cli.demo import present
 

@@ -13,7 +13,7 @@ from testbed.errors import InputError
 from testbed.scenario.mininet import Topo, TopoRecipe
 
 
-class Engine(StrEnum):
+class EngineName(StrEnum):
     auto = "auto"
     guest = "guest"
     native = "native"
@@ -35,7 +35,7 @@ SetOption = Annotated[
         "--set", metavar="KEY=VALUE", help="Change a key, as in switch.pfc=false.", autocompletion=completion.settings
     ),
 ]
-EngineOption = Annotated[Engine, typer.Option(help="auto is the guest wherever QEMU is installed.")]
+EngineOption = Annotated[EngineName, typer.Option(help="auto is the guest wherever QEMU is installed.")]
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace an earlier run in the folder.")]
 
 

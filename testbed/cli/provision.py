@@ -41,7 +41,7 @@ def provision(
     """Turn Debian 13 machines into native hosts, or into workers for sweeps."""
     from testbed.provision import playbook
 
-    request = playbook.Request(inventory, limit, reboot, rebuilt_rxe, worker, same_downloads)
+    request = playbook.Provisioning(inventory, limit, reboot, rebuilt_rxe, worker, same_downloads)
     request.check()
     if ask_password:
         request = replace(request, sudo_password=typer.prompt("sudo password", hide_input=True, err=True))

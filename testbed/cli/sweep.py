@@ -11,11 +11,11 @@ import typer
 
 from testbed.cli import options, terminal
 from testbed.cli.live import JsonOption
-from testbed.cli.options import Engine, EngineOption, ScenarioArgument, SetOption
+from testbed.cli.options import EngineName, EngineOption, ScenarioArgument, SetOption
 from testbed.errors import MachineError
 
 if TYPE_CHECKING:
-    from testbed.studies.sweep.job import Failure
+    from testbed.studies.sweep.job import FailedRun
     from testbed.studies.sweep.plan import Plan
     from testbed.studies.sweep.table import Table
 
@@ -52,7 +52,7 @@ def sweep(
         int | None, typer.Option("--jobs", "-j", min=1, metavar="N", help="Runs at once. Default: one a core.")
     ] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
-    engine: EngineOption = Engine.auto,
+    engine: EngineOption = EngineName.auto,
     as_json: JsonOption = False,
 ) -> None:
     """Run a grid of settings and seeds, for one table and a page of plots. The same command resumes it."""
@@ -89,7 +89,7 @@ def sweep(
 
 def _carry_out(
     plan: "Plan", folder: Path, jobs: int | None, scheduler: str | None, say: Callable[[str], None]
-) -> dict[str, "Failure"]:
+) -> dict[str, "FailedRun"]:
     from testbed.studies.sweep import cluster, driver
     from testbed.studies.sweep import folder as folders
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from testbed.importers import fitting
-from testbed.importers.draft import Cable, Draft, Transfer
+from testbed.importers.draft import Cable, Draft, DraftFlow
 from testbed.scenario.values import units
 from testbed.scenario.values.fields import MOST_TIME
 from testbed.scenario.values.units import RATE, SIZE, TIME
@@ -113,7 +113,7 @@ def _traffic(draft: Draft) -> dict[str, Any]:
     return sections
 
 
-def _flow(transfer: Transfer) -> dict[str, Any]:
+def _flow(transfer: DraftFlow) -> dict[str, Any]:
     keys = dict(transfer.keys or {})
     name = {"name": keys.pop("name")} if "name" in keys else {}
     start = {"start": TIME.exact(transfer.start)} if transfer.start else {}

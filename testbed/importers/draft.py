@@ -37,7 +37,7 @@ class Cable(NamedTuple):
         return (self.a, self.b), (self.b, self.a)
 
 
-class Transfer(NamedTuple):
+class DraftFlow(NamedTuple):
     source: str
     target: str
     size: int
@@ -58,7 +58,7 @@ class Draft:
     switches: list[str] = field(default_factory=list)
     cables: list[Cable] = field(default_factory=list)
     mtu: int = MTUS[-1]
-    transfers: list[Transfer] = field(default_factory=list)
+    transfers: list[DraftFlow] = field(default_factory=list)
     # Poisson traffic instead of transfers.
     cdf: Points | None = None
     cdf_flows: int = 0

@@ -12,7 +12,7 @@ from pathlib import Path
 from testbed.importers import hpcc_flows, hpcc_settings
 from testbed.importers.draft import Cable, Draft, naturally
 from testbed.importers.hpcc_config import NS3_DATACENTER, Config, is_config
-from testbed.importers.source import MOST_NODES, Row, Source, check_extent, one_of_each, refusal
+from testbed.importers.source import MOST_NODES, InputFile, Row, check_extent, one_of_each, refusal
 from testbed.scenario.traffic import size_distribution
 from testbed.scenario.values.units import RATE, TIME
 from testbed.scenario.values.wording import counted
@@ -22,7 +22,7 @@ _CDF_FLOWS, _CDF_HOSTS = 200, 8
 
 def read(paths: list[Path]) -> Draft:
     draft = Draft(paths.copy())
-    sources = one_of_each([(_kind(source), source) for source in map(Source.of, paths)])
+    sources = one_of_each([(_kind(source), source) for source in map(InputFile.of, paths)])
     config = Config(sources.get("config"))
     if "flow" in sources and "CDF" in sources:
         raise refusal(sources["CDF"].path, f"this and {sources['flow'].path} both give the traffic. Give only one")
@@ -49,7 +49,7 @@ def read(paths: list[Path]) -> Draft:
     return draft
 
 
-def _numeric_rows(source: Source) -> Iterator[Row]:
+def _numeric_rows(source: InputFile) -> Iterator[Row]:
     """The rows from the first number on. Commas or semicolons may separate the columns, as in a spreadsheet's file."""
     for where, words in dropwhile(lambda row: not re.match(r'"?[-+.\d]', row.words[0]), source.rows()):
         if separator := re.match(r"[^ ,;]* ?([,;])", " ".join(words)):
@@ -58,13 +58,13 @@ def _numeric_rows(source: Source) -> Iterator[Row]:
             yield Row(where, words)
 
 
-def _is_cdf(source: Source) -> bool:
+def _is_cdf(source: InputFile) -> bool:
     """Its rows have two columns. The first line may have only the mean size."""
     widths = [len(row.words) for row in islice(_numeric_rows(source), 2)]
     return widths[:1] == [2] or widths == [1, 2]
 
 
-def _is_trace_list(source: Source) -> bool:
+def _is_trace_list(source: InputFile) -> bool:
     """A count, and then that many different node ids. A short flow file can look the same, so the name must agree."""
     if "trace" not in source.path.name.lower():
         return False
@@ -86,7 +86,7 @@ def _counts_tors(head: Row) -> bool:
     return nodes > switches >= tors
 
 
-def _kind(source: Source) -> str:
+def _kind(source: InputFile) -> str:
     if is_config(source):
         return "config"
     if _is_trace_list(source):
@@ -105,7 +105,7 @@ def _kind(source: Source) -> str:
     )
 
 
-def _follow(config: Config, key: str, kind: str, sources: dict[str, Source], draft: Draft) -> None:
+def _follow(config: Config, key: str, kind: str, sources: dict[str, InputFile], draft: Draft) -> None:
     """A config's paths are from where ns-3 runs, which is usually some way above it."""
     if not (row := config.row(key)) or not config.path:
         return
@@ -117,7 +117,7 @@ def _follow(config: Config, key: str, kind: str, sources: dict[str, Source], dra
     folder = config.path.parent
     places = [folder / named, *(above / named for above in folder.absolute().parents), folder / named.name, named]
     if found := next(filter(_is_file, places), None):
-        sources[kind] = Source.of(found)
+        sources[kind] = InputFile.of(found)
     elif kind == "topology":
         raise refusal(row.where, f"{named} is neither beside this file nor above it. Give the topology file too")
     else:
@@ -131,7 +131,7 @@ def _is_file(path: Path) -> bool:
         return False
 
 
-def _read_topology(source: Source, config: Config, draft: Draft) -> None:
+def _read_topology(source: InputFile, config: Config, draft: Draft) -> None:
     rows = _numeric_rows(source)
     head = next(rows, Row(str(source.path), []))
     if len(head.words) > 3 and not _is_simai(head) and not _counts_tors(head):
@@ -166,7 +166,7 @@ def _read_topology(source: Source, config: Config, draft: Draft) -> None:
     hpcc_flows.check_count(source, head, links, len(draft.cables), rows, "link", draft)
 
 
-def _read_cdf(source: Source, draft: Draft) -> None:
+def _read_cdf(source: InputFile, draft: Draft) -> None:
     rows = size_distribution.read_rows(source.text)
     first = next(iter(rows), "")
     stated_mean = rows.pop(first)[0] if len(rows.get(first, [])) == 1 else None

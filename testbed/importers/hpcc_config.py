@@ -5,7 +5,7 @@ It remembers which keys were used, so that the import can list the others.
 
 from itertools import islice, takewhile
 
-from testbed.importers.source import Row, Source, refusal
+from testbed.importers.source import InputFile, Row, refusal
 from testbed.scenario.values.clock import NS
 
 _CONFIG_KEYS = {"TOPOLOGY_FILE", "FLOW_FILE", "ENABLE_QCN", "PACKET_PAYLOAD_SIZE", "CC_MODE", "SIMULATOR_STOP_TIME"}
@@ -34,12 +34,12 @@ _BOOLEANS = {"true": "1", "false": "0"}
 HPCC, NS3_RDMA, CONWEAVE, NS3_DATACENTER = "HPCC", "ns3-rdma", "ConWeave", "ns3-datacenter"
 
 
-def is_config(source: Source) -> bool:
+def is_config(source: InputFile) -> bool:
     return any(row.words[0].upper() in _CONFIG_KEYS for row in islice(source.rows(), 500))
 
 
 class Config:
-    def __init__(self, source: Source | None) -> None:
+    def __init__(self, source: InputFile | None) -> None:
         self.path = source.path if source else None
         self._rows: dict[str, Row] = {}
         self._used: set[str] = set()

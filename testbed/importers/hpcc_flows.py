@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from testbed.importers import fitting
-from testbed.importers.draft import USUAL_RATE, Draft, Transfer
+from testbed.importers.draft import USUAL_RATE, Draft, DraftFlow
 from testbed.importers.hpcc_config import CONWEAVE, HPCC, NS3_RDMA, Config
-from testbed.importers.source import Row, Source, refusal
+from testbed.importers.source import InputFile, Row, refusal
 from testbed.scenario.traffic.flows import MOST_FLOW_SIZE
 from testbed.scenario.values.clock import NS, SECOND
 from testbed.scenario.values.fields import MOST_TIME
@@ -20,7 +20,7 @@ _COLUMNS = {HPCC: "dport bytes start", NS3_RDMA: "packets start stop", CONWEAVE:
 _USUAL_PRIORITY, _USUAL_DPORT = 3, 100
 
 
-def read(source: Source, rows: Iterator[Row], config: Config, draft: Draft) -> None:
+def read(source: InputFile, rows: Iterator[Row], config: Config, draft: Draft) -> None:
     head = next(rows, Row(str(source.path), []))
     if len(head.words) > 1:
         raise refusal(head.where, "a flow file starts with a line that has only the count of its flows")
@@ -46,7 +46,7 @@ def read(source: Source, rows: Iterator[Row], config: Config, draft: Draft) -> N
             size, start = row.whole(len(row.words) - 2, "the size"), _time(row, len(row.words) - 1, "the start")
         if dialect == HPCC and (dport := row.whole(3, "the dport", 65535)) != _USUAL_DPORT:
             keys["dport"] = dport
-        draft.transfers.append(Transfer(*ends, size, start, row.where, keys or None))
+        draft.transfers.append(DraftFlow(*ends, size, start, row.where, keys or None))
     check_count(source, head, count, len(draft.transfers), rows, "flow", draft)
     if flows:
         each = f", with {payload} bytes in a packet" if dialect == NS3_RDMA else ""
@@ -57,7 +57,7 @@ def read(source: Source, rows: Iterator[Row], config: Config, draft: Draft) -> N
 
 
 def check_count(
-    source: Source, head: Row, said: int, found: int, rest: Iterator[Row], thing: str, draft: Draft
+    source: InputFile, head: Row, said: int, found: int, rest: Iterator[Row], thing: str, draft: Draft
 ) -> None:
     if found < said:
         raise refusal(head.where, f"this counts {counted(said, thing)}, and the file ends after {found:,}")

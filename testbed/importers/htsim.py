@@ -11,7 +11,7 @@ from pathlib import Path
 from testbed.importers import htsim_matrix
 from testbed.importers.draft import USUAL_DELAY, USUAL_RATE, Cable, Draft
 from testbed.importers.htsim_matrix import Matrix
-from testbed.importers.source import MOST_NODES, Row, Source, check_extent, one_of_each, refusal
+from testbed.importers.source import MOST_NODES, InputFile, Row, check_extent, one_of_each, refusal
 from testbed.scenario.values.clock import NS
 from testbed.scenario.values.wording import first_few
 
@@ -32,7 +32,7 @@ class Tier:
 
 
 def read(paths: list[Path], start_unit: str | None) -> Draft:
-    sources = one_of_each([(_kind(source), source) for source in map(Source.of, paths)])
+    sources = one_of_each([(_kind(source), source) for source in map(InputFile.of, paths)])
     draft = Draft([sources[kind].path for kind in ("topology", "matrix") if kind in sources])
     matrix = Matrix(sources["matrix"]) if "matrix" in sources else None
     if "topology" in sources:
@@ -53,7 +53,7 @@ def read(paths: list[Path], start_unit: str | None) -> Draft:
     return draft
 
 
-def _kind(source: Source) -> str:
+def _kind(source: InputFile) -> str:
     for row in islice(source.rows(), 100):
         if (first := row.words[0].lower()) in ("tiers", "podsize", "tier"):
             return "topology"
@@ -62,7 +62,7 @@ def _kind(source: Source) -> str:
     raise refusal(source.path, "this is neither a topology, with `Tiers`, nor a connection matrix, with `Connections`")
 
 
-def _read_topology(source: Source, draft: Draft) -> tuple[int, int, list[Tier]]:
+def _read_topology(source: InputFile, draft: Draft) -> tuple[int, int, list[Tier]]:
     header: dict[str, Row] = {}
     sections: dict[int, tuple[Row, dict[str, Row]]] = {}
     keys = header

@@ -10,8 +10,8 @@ from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 
 from testbed.importers import fitting
-from testbed.importers.draft import Draft, Transfer
-from testbed.importers.source import MOST_NODES, Row, Source, refusal
+from testbed.importers.draft import Draft, DraftFlow
+from testbed.importers.source import MOST_NODES, InputFile, Row, refusal
 from testbed.scenario.topology.graph import FRAME_OVERHEAD_BYTES, HEADER_BYTES
 from testbed.scenario.values.clock import NS, SECOND
 from testbed.scenario.values.units import TIME
@@ -24,14 +24,14 @@ _WITH_A_VALUE = {*_CARRIED, "count", "switch_type"}
 
 
 @dataclass
-class Connection:
-    transfer: Transfer
+class MatrixRow:
+    transfer: DraftFlow
     awaits: int | None
     signals: list[int]
 
 
 class Matrix:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         header: dict[str, Row] = {}
         self.connections: list[Row] = []
         self.triggers: list[Row] = []
@@ -73,7 +73,7 @@ class Attributes(dict[str, Row]):
 
 def add_flows(matrix: Matrix, start_unit: str | None, draft: Draft) -> None:
     unit, last_node = TIME.parse(f"1{start_unit or 'us'}"), min(matrix.nodes, len(draft.hosts)) - 1
-    connections: list[Connection] = []
+    connections: list[MatrixRow] = []
     unread: Counter[str] = Counter()
     ids: Counter[int] = Counter()
     for row in matrix.connections:
@@ -90,7 +90,7 @@ def add_flows(matrix: Matrix, start_unit: str | None, draft: Draft) -> None:
         awaits = at["trigger"].whole(0, "trigger") if "trigger" in at else None
         signals = [at[key].whole(0, key) for key in _SIGNALS if key in at]
         source, target = (f"n{row.whole(column, 'a node', last_node)}" for column in (0, 2))
-        connections.append(Connection(Transfer(source, target, size, start, row.where, keys), awaits, signals))
+        connections.append(MatrixRow(DraftFlow(source, target, size, start, row.where, keys), awaits, signals))
         unread.update(key[:40] for key in at if key not in _CARRIED)
     draft.dropped += [f"`{key}`, of {counted(count, 'flow')}." for key, count in sorted(unread.items())[:100]]
     if max(ids.values(), default=0) > 1:
@@ -106,7 +106,7 @@ def add_flows(matrix: Matrix, start_unit: str | None, draft: Draft) -> None:
         draft.transfers = [each.transfer for each in connections]
 
 
-def _read_triggers(matrix: Matrix, connections: list[Connection]) -> dict[int, int | None]:
+def _read_triggers(matrix: Matrix, connections: list[MatrixRow]) -> dict[int, int | None]:
     """How many signals make each start all its flows. None is one flow for each signal."""
     triggers: dict[int, int | None] = {}
     for row in matrix.triggers:
@@ -121,16 +121,16 @@ def _read_triggers(matrix: Matrix, connections: list[Connection]) -> dict[int, i
     return triggers
 
 
-def _schedule(connections: list[Connection], triggers: dict[int, int | None], draft: Draft) -> None:
+def _schedule(connections: list[MatrixRow], triggers: dict[int, int | None], draft: Draft) -> None:
     """A flow ends once both its hosts' links have carried it, and the longest path has been crossed both ways."""
     rates, packet = fitting.host_rates(draft), draft.mtu + HEADER_BYTES + FRAME_OVERHEAD_BYTES
     tiers = {cable.b.rstrip("0123456789"): cable for cable in draft.cables}.values()
     round_trip = sum(2 * (2 * cable.delay + packet * 8 * SECOND // cable.rate) for cable in tiers)
-    waiting: dict[int, list[Connection]] = defaultdict(list)
+    waiting: dict[int, list[MatrixRow]] = defaultdict(list)
     busy_until: Counter[tuple[str, str]] = Counter()
     signals: Counter[int] = Counter()
     # A time, an order, and then a flow that starts or a trigger that is signalled.
-    events: list[tuple[int, int, Connection | int]] = []
+    events: list[tuple[int, int, MatrixRow | int]] = []
     for order, each in enumerate(connections):
         if each.awaits is None:
             heapq.heappush(events, (each.transfer.start, order, each))
@@ -139,8 +139,8 @@ def _schedule(connections: list[Connection], triggers: dict[int, int | None], dr
     order = len(connections)
     while events:
         time, _, event = heapq.heappop(events)
-        following: list[Connection | int]
-        if isinstance(event, Connection):
+        following: list[MatrixRow | int]
+        if isinstance(event, MatrixRow):
             transfer = event.transfer._replace(start=time)
             draft.transfers.append(transfer)
             ends = ("out", transfer.source), ("in", transfer.target)

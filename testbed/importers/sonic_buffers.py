@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from testbed.importers import sonic_links
 from testbed.importers.draft import Draft
-from testbed.importers.sonic_db import Database, Entry
+from testbed.importers.sonic_db import Database, DbEntry
 from testbed.importers.source import refusal
 from testbed.scenario.values import units
 from testbed.scenario.values.fields import MOST_SIZE
@@ -29,7 +29,7 @@ class Group(NamedTuple):
     resume_offset: int | None = None
 
 
-def alpha_of(entry: Entry, draft: Draft, field: str = "dynamic_th") -> str | float | None:
+def alpha_of(entry: DbEntry, draft: Draft, field: str = "dynamic_th") -> str | float | None:
     if not (text := entry.text(field)):
         return None
     if not re.fullmatch(r"[-+]?\d\d?", text):
@@ -50,7 +50,7 @@ def lossless_group(database: Database, port: str, number: int, has_pfc: bool, dr
         reserve = size - xoff if size >= xoff else size  # a shared headroom pool keeps xoff out of size
         draft.assumed.append("A profile's xoff is one group's own headroom, and the rest of its size is the reserve.")
         return Group(alpha_of(profile, draft), profile.whole("static_th"), xoff, reserve, profile.whole("xon_offset"))
-    defaults = next(iter(database.table("DEFAULT_LOSSLESS_BUFFER_PARAMETER").values()), Entry())
+    defaults = next(iter(database.table("DEFAULT_LOSSLESS_BUFFER_PARAMETER").values()), DbEntry())
     name = entry.text("profile")
     if profile or name == "NULL" or re.search(r"pg_lossless_\d+_\d+m_", name):
         is_worked_out = True
@@ -70,9 +70,11 @@ def lossless_group(database: Database, port: str, number: int, has_pfc: bool, dr
     return Group(alpha)
 
 
-def switch_buffer(database: Database, pools: dict[bool, Entry], draft: Draft) -> dict[str, Any]:
+def switch_buffer(database: Database, pools: dict[bool, DbEntry], draft: Draft) -> dict[str, Any]:
     """`pools` are the ingress pools that the ports name, by whether the traffic is lossless."""
-    lossless = pools.get(True) or database.entry("BUFFER_POOL", "ingress_lossless_pool") or pools.get(False) or Entry()
+    lossless = (
+        pools.get(True) or database.entry("BUFFER_POOL", "ingress_lossless_pool") or pools.get(False) or DbEntry()
+    )
     lossy = pools.get(False) or lossless
     sizes = [pool.whole("size", _LARGEST_POOL) for pool in ([lossless] if lossy is lossless else [lossless, lossy])]
     memory = 0

@@ -20,7 +20,7 @@ _BY_PORT = ("PORT_QOS_MAP", "PFC_WD", "PFC_WD_TABLE", "DEVICE_NEIGHBOR")
 _BY_QUEUE = ("QUEUE", "BUFFER_PG", "BUFFER_QUEUE")
 
 
-class Entry:
+class DbEntry:
     """The fields under one key of a table."""
 
     def __init__(self, where: str = "", fields: dict[str, Any] | None = None) -> None:
@@ -42,7 +42,7 @@ class Entry:
 class Database:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        self._tables: dict[str, dict[str, Entry]] = {}
+        self._tables: dict[str, dict[str, DbEntry]] = {}
         self._opened: set[str] = set()
         self._card = ""
 
@@ -53,8 +53,8 @@ class Database:
             for key, fields in (self._of_own_card(table, hostname) if name in _BY_QUEUE else table).items():
                 where = f"{path}: {name}|{key[:60]}"
                 for single in _single_keys(name, key, where):
-                    before = entries.get(single, Entry()).fields
-                    entries[single] = Entry(where, before | (fields if isinstance(fields, dict) else {}))
+                    before = entries.get(single, DbEntry()).fields
+                    entries[single] = DbEntry(where, before | (fields if isinstance(fields, dict) else {}))
 
     def _of_own_card(self, table: dict[str, Any], hostname: str) -> dict[str, Any]:
         """A chassis has the queues of all its line cards, as `card|asic|Ethernet0|3`. Their ports share names."""
@@ -67,14 +67,14 @@ class Database:
         self._draft.dropped.append(f"The queues of line cards other than {self._card[:60]}: {others}.")
         return {key: fields for key, fields in table.items() if card_of.get(key, self._card) == self._card}
 
-    def table(self, name: str) -> dict[str, Entry]:
+    def table(self, name: str) -> dict[str, DbEntry]:
         self._opened.add(name)
         return self._tables.get(name, {})
 
-    def entry(self, table: str, key: str) -> Entry:
-        return self.table(table).get(key) or Entry()
+    def entry(self, table: str, key: str) -> DbEntry:
+        return self.table(table).get(key) or DbEntry()
 
-    def follow(self, entry: Entry, field: str, table: str) -> Entry:
+    def follow(self, entry: DbEntry, field: str, table: str) -> DbEntry:
         """A reference is a plain name, or `[TABLE|name]`."""
         name = re.sub(r"^\[\w+[|:](.*)\]$", r"\1", entry.text(field))
         if name not in ("", "NULL") and name not in self.table(table):
@@ -98,7 +98,7 @@ class Database:
             self._draft.dropped.append(f"Whole tables: {first_few(others, 300)}.")
 
 
-def _unread_parts(entries: dict[str, Entry], with_fields: bool) -> list[str]:
+def _unread_parts(entries: dict[str, DbEntry], with_fields: bool) -> list[str]:
     """The fields that were read in no entry, then those read in only some, then the entries that were not used."""
     unread = {key: entry.fields.keys() - entry.read for key, entry in entries.items() if entry.read and with_fields}
     never = set().union(*unread.values()).difference(*(entry.read for entry in entries.values()))

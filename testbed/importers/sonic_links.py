@@ -7,7 +7,7 @@ refused, since an import cannot know which one is right.
 import re
 
 from testbed.importers.draft import USUAL_DELAY, USUAL_RATE, Cable, Draft, naturally
-from testbed.importers.sonic_db import Database, Entry
+from testbed.importers.sonic_db import Database, DbEntry
 from testbed.importers.source import check_extent, refusal
 from testbed.scenario.values.clock import NS
 from testbed.scenario.values.units import RATE
@@ -41,7 +41,7 @@ def ports_that_are_up(database: Database, draft: Draft) -> list[str]:
 def far_ends(databases: dict[str, Database], up: dict[str, list[str]]) -> dict[Port, Port]:
     """For each port that is cabled to an imported switch, the port at the other end. That one may be down."""
     hostnames = {name.lower(): name for name in databases} if len(databases) > 1 else {}
-    named: dict[Port, tuple[str, Entry]] = {}
+    named: dict[Port, tuple[str, DbEntry]] = {}
     for switch in hostnames.values():
         for port in up[switch]:
             entry = databases[switch].entry("DEVICE_NEIGHBOR", port)
@@ -67,7 +67,7 @@ def far_ends(databases: dict[str, Database], up: dict[str, list[str]]) -> dict[P
     return ends
 
 
-def _port_called(name: str, database: Database, up: list[str], switch: str, entry: Entry) -> str:
+def _port_called(name: str, database: Database, up: list[str], switch: str, entry: DbEntry) -> str:
     """A neighbour's port is given by its name or by its alias."""
     table = database.table("PORT")
     if name in table or name in up:
@@ -98,7 +98,7 @@ def cable(a: str, b: str, ends: list[tuple[Database, str]], draft: Draft) -> Cab
 
 
 def metres(database: Database, port: str) -> float | None:
-    lengths = next((each for each in database.table("CABLE_LENGTH").values() if port in each.fields), Entry())
+    lengths = next((each for each in database.table("CABLE_LENGTH").values() if port in each.fields), DbEntry())
     if (length := lengths.text(port)) in ("", "None"):
         return None
     if not (number := re.fullmatch(r"(\d{1,6}(\.\d+)?) ?m?", length.lower())):

@@ -10,7 +10,7 @@ from typing import Any
 from testbed.importers import sonic_buffers
 from testbed.importers.draft import Draft
 from testbed.importers.sonic_buffers import Group
-from testbed.importers.sonic_db import Database, Entry
+from testbed.importers.sonic_db import Database, DbEntry
 from testbed.importers.source import Row, refusal
 from testbed.scenario.devices.switch import CNP_PRIORITY, DSCP_MAPS, PRIORITIES
 from testbed.scenario.values.clock import MS
@@ -29,7 +29,7 @@ class PortQos:
     def __init__(self, database: Database, port: str, draft: Draft) -> None:
         self._db, self._port, self._draft = database, port, draft
         self.warnings: list[str] = []
-        self.pools: dict[bool, Entry] = {}  # the ingress pools that its lossless and its lossy traffic draw on
+        self.pools: dict[bool, DbEntry] = {}  # the ingress pools that its lossless and its lossy traffic draw on
         self._qos = database.entry("PORT_QOS_MAP", port)
         self._classes: dict[int, dict[str, Any]] = {priority: {} for priority in PRIORITIES}
         class_of = self._dscp_classes()
@@ -66,7 +66,7 @@ class PortQos:
         known = next((name for name, priorities in DSCP_MAPS.items() if priorities == self._priority_of), None)
         return known or {dscp: priority for dscp, priority in enumerate(self._priority_of) if priority}
 
-    def _numbers(self, entry: Entry, field: str, table: str) -> dict[int, int]:
+    def _numbers(self, entry: DbEntry, field: str, table: str) -> dict[int, int]:
         found = self._db.follow(entry, field, table)
         return {Row(found.where, [key]).whole(0, "a key", 63): found.whole(key, 63) or 0 for key in found.fields}
 
@@ -86,7 +86,7 @@ class PortQos:
         is_named_anywhere = any(field in each.fields for each in self._db.table("PORT_QOS_MAP").values())
         if len(maps) == 1 and not is_named_anywhere:
             self._draft.assumed.append(f"No port names a {table}, so all use the only one, {maps[0][:60]}.")
-            entry = Entry("", {field: maps[0]})
+            entry = DbEntry("", {field: maps[0]})
         classes = self._numbers(entry, field, table)
         if not maps:
             self._draft.assumed.append(f"The files have no {table}, so ports use SONiC's usual one.")
@@ -101,7 +101,7 @@ class PortQos:
             self._draft.assumed.append("Pause frames carry the queue's number, not the PFC priority that maps to it.")
         return sorted({queue_of.get(priority, priority) for priority in self._pfc_enable}.intersection(PRIORITIES))
 
-    def _profile(self, table: str, number: int) -> Entry:
+    def _profile(self, table: str, number: int) -> DbEntry:
         return self._db.follow(self._db.entry(table, f"{self._port}|{number}"), "profile", "BUFFER_PROFILE")
 
     def _lossless_groups(self) -> dict[int, Group]:

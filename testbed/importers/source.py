@@ -72,12 +72,12 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
     path: Path
     text: str
 
     @classmethod
-    def of(cls, path: Path) -> "Source":
+    def of(cls, path: Path) -> "InputFile":
         return cls(path, read(path))
 
     def rows(self) -> Iterator[Row]:
@@ -88,9 +88,9 @@ class Source:
                 yield Row(f"{label}:{number}", words)
 
 
-def one_of_each(sources: list[tuple[str, Source]]) -> dict[str, Source]:
+def one_of_each(sources: list[tuple[str, InputFile]]) -> dict[str, InputFile]:
     """The sources by their kinds. Two different files of one kind are refused."""
-    found: dict[str, Source] = {}
+    found: dict[str, InputFile] = {}
     for kind, source in sources:
         if found.setdefault(kind, source).path != source.path:
             raise refusal(source.path, f"this is a {kind} file, and so is {found[kind].path}. Give only one")

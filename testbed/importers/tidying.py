@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import networkx
 
-from testbed.importers.draft import Cable, Draft, Transfer
+from testbed.importers.draft import Cable, Draft, DraftFlow
 from testbed.importers.source import refusal
 from testbed.scenario.values.fields import MOST_RATE
 from testbed.scenario.values.units import RATE
@@ -51,7 +51,7 @@ def add_example_traffic(draft: Draft) -> None:
         hops = networkx.single_source_shortest_path_length(outwards, target)
         if reached := [host for host in candidates if hops.get(host)]:
             senders = sorted(reached, key=lambda host: -hops[host])[:_EXAMPLE_SENDERS]
-            draft.transfers = [Transfer(each, target, _EXAMPLE_BYTES, keys=draft.example_keys) for each in senders]
+            draft.transfers = [DraftFlow(each, target, _EXAMPLE_BYTES, keys=draft.example_keys) for each in senders]
             draft.stop = None
             draft.assumed.append(
                 f"The files give no traffic, so `flows` is an example: {first_few(senders)} to {target}."
@@ -70,7 +70,7 @@ def _warn_of_islands(draft: Draft) -> None:
         )
 
 
-def _drop_flows(draft: Draft, reason: str, is_affected: Callable[[Transfer], bool]) -> None:
+def _drop_flows(draft: Draft, reason: str, is_affected: Callable[[DraftFlow], bool]) -> None:
     if affected := [each.line for each in draft.transfers if is_affected(each)]:
         draft.dropped.append(f"{counted(len(affected), 'flow')} in which {reason}: {first_few(affected, 5)}.")
         draft.transfers = [each for each in draft.transfers if not is_affected(each)]

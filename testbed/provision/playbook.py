@@ -21,7 +21,7 @@ _SCHEDULER = re.compile(r"(?:tcp://)?(?:\w[\w.-]*|\[[\da-fA-F:.]+\]):(\d{1,5})",
 
 
 @dataclass(frozen=True)
-class Request:
+class Provisioning:
     inventory: str | None = None  # None is this machine
     limit: str | None = None
     reboot: bool = False
@@ -58,7 +58,7 @@ class Outcome:
     log: Path | None  # Ansible's own output, kept if a machine is not ready
 
 
-def provision(request: Request, say: Callable[[str], None], announce: Callable[[Machine], None]) -> Outcome:
+def provision(request: Provisioning, say: Callable[[str], None], announce: Callable[[Machine], None]) -> Outcome:
     request.check()
     with tempfile.TemporaryDirectory(prefix="testbed-") as name:
         scratch = Path(name)
@@ -75,7 +75,7 @@ def provision(request: Request, say: Callable[[str], None], announce: Callable[[
     return Outcome(ended, None if all(machine.state == "ready" for machine in ended) else _keep_log(printed))
 
 
-def _gather(request: Request, files: Path, say: Callable[[str], None]) -> dict[str, object]:
+def _gather(request: Provisioning, files: Path, say: Callable[[str], None]) -> dict[str, object]:
     """Fill `files` with what the roles copy, and return their variables."""
     files.mkdir()
     shutil.copyfile(PACKAGE / "engines" / "guest" / "scripts" / "build-rxe.sh", files / "build-rxe.sh")

@@ -15,7 +15,7 @@ import pytest
 
 from testbed.errors import InputError, MachineError
 from testbed.provision import playbook
-from testbed.provision.playbook import Request
+from testbed.provision.playbook import Provisioning
 
 DEBIAN_13 = "system=debian trixie\nname=Debian 13\narchitecture=arm64\nuser=1000\n"
 
@@ -94,12 +94,12 @@ def test_an_interrupt_ends_ansible_and_its_ssh(tmp_path):
 )
 def test_bad_options_are_refused(options, message):
     with pytest.raises(InputError, match=message):
-        Request(**options).check()
+        Provisioning(**options).check()
 
 
 def test_without_ansible_it_says_what_to_install(monkeypatch):
     for address in ("tcp://head.example:8786", "192.0.2.1:8786", "tcp://[2001:db8::1]:8786"):
-        Request(scheduler=address).check()
+        Provisioning(scheduler=address).check()
     monkeypatch.setattr(playbook, "_version", lambda package: None)
     with pytest.raises(MachineError, match=r'pip install "\.\[provision\]"'):
-        Request().check()
+        Provisioning().check()

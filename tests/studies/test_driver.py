@@ -6,7 +6,7 @@ import pytest
 
 from testbed import MachineError
 from testbed.studies.sweep import driver, job
-from testbed.studies.sweep.job import Failure
+from testbed.studies.sweep.job import FailedRun
 from tests.studies.test_input import plan
 from tests.support.processes import wait_for
 
@@ -33,7 +33,7 @@ def test_all_workers_are_kept_busy_and_none_is_overfilled(tmp_path):
 @pytest.mark.parametrize(("status", "tries"), [(3, 3), (2, 1)])
 def test_only_the_machines_failures_are_tried_again(tmp_path, status, tries):
     tried = []
-    workers = Workers(1, lambda *_: tried.append(1) or Failure("no", status))
+    workers = Workers(1, lambda *_: tried.append(1) or FailedRun("no", status))
     assert list(driver.carry_out(plan(seeds="1").trials, tmp_path, workers, print)) == ["point-1-seed-1"]
     assert len(tried) == tries
 

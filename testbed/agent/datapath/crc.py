@@ -3,7 +3,7 @@
 import zlib
 from typing import Any
 
-_ONES = 0xFFFFFFFF  # zlib inverts before and after; these tables are for the bare polynomial
+_ONES = 0xFFFFFFFF  # zlib inverts before and after; these tables are for the plain polynomial
 _POLYNOMIAL_ONE = 1 << 31
 
 

@@ -1,6 +1,6 @@
 """A scenario, as requests to the agent: the fabric to build, and the flows to start."""
 
-from testbed.agent.messages import Build, Cable, CollectiveJob, FlowJob, Launch
+from testbed.agent.messages import Build, CollectiveJob, FlowJob, Launch, Veth
 from testbed.scenario.resolved import Resolved
 from testbed.scenario.topology.graph import Graph
 from testbed.scenario.traffic.flows import Flow
@@ -13,7 +13,7 @@ def build(graph: Graph) -> Build:
     return Build(
         hosts={host: graph.bus_number(host) for host in graph.hosts},
         switches=graph.switches,
-        cables=[Cable(a.node, a.number, b.node, b.number) for a, b in zip(ports[::2], ports[1::2], strict=True)],
+        cables=[Veth(a.node, a.number, b.node, b.number) for a, b in zip(ports[::2], ports[1::2], strict=True)],
         mtu=graph.ip_mtu,
         ipv6=graph.ip == 6,
     )

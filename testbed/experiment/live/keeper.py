@@ -25,7 +25,7 @@ _LONGEST_REST_S = 86_400
 
 class Keeper:
     """An engine that does not run freely is frozen unless somebody waits for a command. Even then its clock is held
-    to the wall's pace, or a waiting server would burn a core, and its timeouts would pass in an instant.
+    to the wall clock, or a waiting server would burn a core, and its timeouts would pass in an instant.
     """
 
     def __init__(self, fabric: Fabric, listener: socket.socket, name: str, scenario_name: str) -> None:

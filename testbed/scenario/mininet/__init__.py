@@ -32,6 +32,6 @@ class TopoRecipe:
     """Whether the user typed the file's name. Only then may it run outside the guest."""
 
 
-# Returns what `translation.Description` checks. Raises ValueError for a fault of the Topo's, and MachineError.
+# Returns what `translation.DescribedTopo` checks. Raises ValueError for a fault of the Topo's, and MachineError.
 TopoReader = Callable[[TopoRecipe | Topo], Any]
 default_reader: TopoReader

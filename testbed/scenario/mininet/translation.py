@@ -29,7 +29,7 @@ _CHECKS: dict[str, TypeAdapter[Any]] = {
 }
 
 
-class Description(BaseModel):
+class DescribedTopo(BaseModel):
     """A Topo as plain data. The Topo's own code could have written it, so it is checked."""
 
     hosts: dict[str, Options]
@@ -74,7 +74,7 @@ class Translation:
 def translate(described: Any) -> Translation:
     """Raises ValueError."""
     try:
-        topo = Description.model_validate(described)
+        topo = DescribedTopo.model_validate(described)
     except ValidationError as failure:
         error = failure.errors()[0]
         raise ValueError(f"the Topo's {'.'.join(map(str, error['loc']))}: {error['msg']}") from None
@@ -121,7 +121,7 @@ def _with_unit(option: str, value: Any) -> str:
     return f"{value}{'M' if option == 'bw' else '%'}"
 
 
-def _left_out(topo: Description, links: list[DescribedLink]) -> list[str]:
+def _left_out(topo: DescribedTopo, links: list[DescribedLink]) -> list[str]:
     owners: dict[str, list[str]] = defaultdict(list)
 
     def note(owner: str, options: Options) -> None:

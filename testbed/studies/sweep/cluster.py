@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from testbed.errors import InputError, MachineError
-from testbed.studies.sweep.job import POLL_S, Failure, Job, kit_version
+from testbed.studies.sweep.job import POLL_S, FailedRun, Job, kit_version
 from testbed.system.processes import silence_deadline_s
 
 _CONNECTING_S = 10
@@ -80,7 +80,7 @@ class ClusterWorkers:
             )
         return min(sum(threads.values()), self._at_once or sum(threads.values()))
 
-    def attempt(self, job: Job, folder: Path, should_stop: Callable[[], bool]) -> Failure | None:
+    def attempt(self, job: Job, folder: Path, should_stop: Callable[[], bool]) -> FailedRun | None:
         from distributed import KilledWorker
 
         with self._explaining_errors():
@@ -94,20 +94,20 @@ class ClusterWorkers:
             while not future.done():
                 if should_stop():
                     future.release()
-                    return Failure("it was interrupted")
+                    return FailedRun("it was interrupted")
                 time.sleep(POLL_S / 4)
             try:
                 holders = self._client.who_has([future]).get(future.key) or ["that ran it"]
                 worker, reply = holders[0], future.result(timeout=silence_deadline_s())
             except (KilledWorker, TimeoutError):
-                return Failure("the workers that ran it were lost")
+                return FailedRun("the workers that ran it were lost")
         failure, packed = _if_same_version(worker, *reply)
         if packed:
             _unpack(packed, folder)
         if not failure:
             return None
         failed_on.add(worker)
-        return Failure(f"on {worker}: {failure[0]}", failure[1])
+        return FailedRun(f"on {worker}: {failure[0]}", failure[1])
 
     @contextmanager
     def _explaining_errors(self) -> Iterator[None]:

@@ -13,7 +13,7 @@ from testbed.errors import InputError, MachineError
 from testbed.experiment.estimate import roughly
 from testbed.studies.sweep import folder as folders
 from testbed.studies.sweep import job as jobs
-from testbed.studies.sweep.job import Failure, Job
+from testbed.studies.sweep.job import FailedRun, Job
 from testbed.studies.sweep.plan import Plan, Trial
 
 ATTEMPTS, MOST_AT_ONCE = 3, 512
@@ -23,7 +23,7 @@ class Workers(Protocol):
     def capacity(self) -> int:
         """How many runs the workers can take now. Raises MachineError if they will never take any."""
 
-    def attempt(self, job: Job, folder: Path, should_stop: Callable[[], bool]) -> Failure | None: ...
+    def attempt(self, job: Job, folder: Path, should_stop: Callable[[], bool]) -> FailedRun | None: ...
 
 
 class LocalWorkers:
@@ -38,18 +38,18 @@ class LocalWorkers:
     def capacity(self) -> int:
         return self._at_once
 
-    def attempt(self, job: Job, folder: Path, should_stop: Callable[[], bool]) -> Failure | None:
+    def attempt(self, job: Job, folder: Path, should_stop: Callable[[], bool]) -> FailedRun | None:
         if (failure := jobs.attempt(job, folder, should_stop)) and failure.is_general:
             raise MachineError(failure.message)
         return failure
 
 
-def carry_out(trials: list[Trial], folder: Path, workers: Workers, say: Callable[[str], None]) -> dict[str, Failure]:
+def carry_out(trials: list[Trial], folder: Path, workers: Workers, say: Callable[[str], None]) -> dict[str, FailedRun]:
     """Returns the last failure of each trial that did not finish, by its name."""
     # Seed by seed, so that runs side by side build different snapshots and do not wait for the same one.
     waiting = deque(sorted(trials, key=lambda trial: trial.seed))
-    running: dict[Future[Failure | None], Trial] = {}
-    failures: dict[str, Failure] = {}
+    running: dict[Future[FailedRun | None], Trial] = {}
+    failures: dict[str, FailedRun] = {}
     attempts: Counter[str] = Counter()
     began, stop = time.monotonic(), threading.Event()
     with ThreadPoolExecutor(MOST_AT_ONCE) as threads:

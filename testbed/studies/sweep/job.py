@@ -40,7 +40,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailedRun:
     message: str
     exit_status: int = MachineError.exit_status
     is_general: bool = False  # every other run on that machine would fail too
@@ -67,7 +67,7 @@ def kit_version() -> str:
     return f"{__version__}+{cache.digest(compiled, packages, *sources)[:8]}"
 
 
-def attempt(job: Job, folder: Path, should_stop: Callable[[], bool]) -> Failure | None:
+def attempt(job: Job, folder: Path, should_stop: Callable[[], bool]) -> FailedRun | None:
     """Run it into `folder`, in the place of any earlier attempt. Raises OSError."""
     inputs = folder.with_suffix(".partial")
     try:
@@ -88,7 +88,7 @@ def _unpack(job: Job, folder: Path) -> None:
             (folder / name).write_bytes(content)
 
 
-def _supervise(arguments: list[str], should_stop: Callable[[], bool]) -> Failure | None:
+def _supervise(arguments: list[str], should_stop: Callable[[], bool]) -> FailedRun | None:
     with subprocess.Popen(
         [*DIE_WITH_PARENT, sys.executable, "-P", "-m", __name__, *arguments],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
@@ -105,26 +105,26 @@ def _supervise(arguments: list[str], should_stop: Callable[[], bool]) -> Failure
         with suppress(subprocess.TimeoutExpired):
             process.wait(_TEARDOWN_S)
         process.kill()
-    return Failure("it was interrupted")
+    return FailedRun("it was interrupted")
 
 
-def _failure(told: str, complaints: str, status: int) -> Failure | None:
+def _failure(told: str, complaints: str, status: int) -> FailedRun | None:
     if not status:
-        return Failure(*json.loads(told)) if told else None
+        return FailedRun(*json.loads(told)) if told else None
     how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-    return Failure(": ".join([f"its process {how}", *complaints.splitlines()[-1:]]))
+    return FailedRun(": ".join([f"its process {how}", *complaints.splitlines()[-1:]]))
 
 
-def _main(version: str, name: str, engine: str, inputs: str, folder: str) -> Failure | None:
+def _main(version: str, name: str, engine: str, inputs: str, folder: str) -> FailedRun | None:
     signal.signal(signal.SIGTERM, lambda received, _: sys.exit(128 + received))
     if version != kit_version():
-        return Failure(f"testbed was {version} when this began, and has changed to {kit_version()}", is_general=True)
+        return FailedRun(f"testbed was {version} when this began, and has changed to {kit_version()}", is_general=True)
     written: dict[str, Any] = json.loads(Path(inputs, "scenario.json").read_bytes())
     try:
         scenario = Scenario(name, resolved(load_beside(Path(inputs), written, None, None)))
         Run(scenario, engine, None, with_report=False).execute(folder, overwrite=False)
     except TestbedError as error:
-        return Failure(str(error), error.exit_status, files.is_disk_full(error.__cause__))
+        return FailedRun(str(error), error.exit_status, files.is_disk_full(error.__cause__))
     return None
 
 

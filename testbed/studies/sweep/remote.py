@@ -36,8 +36,8 @@ def run(*job: Any) -> tuple[tuple[Any, ...] | None, bytes]:
                 for path in sorted(folder.rglob("*")):
                     zipped.write(path, path.relative_to(folder))
     except OSError as error:
-        return astuple(jobs.Failure(str(error))), b""
+        return astuple(jobs.FailedRun(str(error))), b""
     if not failure:
         return None, packed.getvalue()
     message = failure.message.replace(f"{folder}/", "")
-    return astuple(jobs.Failure(message, failure.exit_status)), packed.getvalue()
+    return astuple(jobs.FailedRun(message, failure.exit_status)), packed.getvalue()

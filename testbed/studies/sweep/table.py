@@ -12,7 +12,7 @@ from testbed.results.result import FORMAT, verdict
 from testbed.studies.sweep import folder as folders
 from testbed.studies.sweep import intervals, measures
 from testbed.studies.sweep.grid import Settings
-from testbed.studies.sweep.job import Failure
+from testbed.studies.sweep.job import FailedRun
 from testbed.studies.sweep.plan import Plan, Trial
 from testbed.system.files import write_whole
 
@@ -52,7 +52,7 @@ class Table(TypedDict):
     runs: list[RunRow]
 
 
-def gather(plan: Plan, folder: Path, failures: dict[str, Failure]) -> Table:
+def gather(plan: Plan, folder: Path, failures: dict[str, FailedRun]) -> Table:
     runs = [_run(trial, folder, plan.measured, failures.get(trial.name)) for trial in plan.trials]
     names = list(dict.fromkeys([*plan.measured, *(name for run in runs for name in run["measures"])]))
     points = [_point(list(own), names) for _, own in itertools.groupby(runs, lambda run: run["point"])]
@@ -87,7 +87,7 @@ def shown(estimate: intervals.Mean, runs: int, plus_minus: str = "±") -> str:
     return f"{mean:,.{decimals}f}{interval}{count}"
 
 
-def _run(trial: Trial, folder: Path, measured: list[str], failure: Failure | None) -> RunRow:
+def _run(trial: Trial, folder: Path, measured: list[str], failure: FailedRun | None) -> RunRow:
     where = folders.of_run(folder, trial)
     row = RunRow(
         point=trial.number,
