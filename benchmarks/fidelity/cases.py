@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -73,7 +74,21 @@ def _settled_kb(runs: list[Result]) -> float:
 
 
 def _mean_fct(runs: list[Result]) -> float:
-    return float(statistics.mean(_completions(runs[0])))
+    return float(statistics.median(statistics.mean(_completions(run)) for run in runs))
+
+
+def _sharing(run: Result) -> float:
+    """How many flows use a flow's busiest link, averaged over the flows."""
+    paths = [flow["paths"][0] for flow in run.data["flows"]]
+    users = Counter(port for path in paths for port in path)
+    return statistics.mean(max(users[port] for port in path) for path in paths)
+
+
+def _fct_against_sharing(runs: list[Result]) -> float:
+    """The seed that is furthest from theory, in percent of it."""
+    alone_us = 8e3 / _WIRE_GBPS  # 1 MB
+    shares = [_mean_fct([run]) / (_sharing(run) * alone_us + _ROUND_TRIP_US) for run in runs]
+    return 100 * max(shares, key=lambda share: abs(share - 1))
 
 
 def _fabric(size: str, *sources: str, topology: dict[str, Any] | None = None, **sections: Any) -> dict[str, Any]:
@@ -92,6 +107,22 @@ def _incast(nic: dict[str, Any], alpha: str = "1/8") -> dict[str, Any]:
     return _fabric("16MB", "h1", "h2", "h5", **_as_ns3(nic, alpha))
 
 
+def _incast_on_ns3s_switches(nic: dict[str, Any], alpha: str) -> dict[str, Any]:
+    """ns-3 resumes sooner than the kit, and takes 37.5 KB of headroom for each port and priority out of the buffer."""
+    leaf, spine = (4 * 2**20 - ports * 8 * 37_500 for ports in (4, 2))
+    switch = {"buffer": leaf, "pfc": {"alpha": alpha, "resume_offset": 2496}}
+    return _incast(nic) | {"switch": switch, "overrides": {"spine1": {"buffer": spine}}}
+
+
+def _between_leaves(nic: dict[str, Any]) -> dict[str, Any]:
+    """A permutation of 128 hosts in which each leaf spreads its 16 flows over the seven other leaves."""
+    flows = [
+        {"name": f"f{n}", "from": f"h{n + 1}", "to": f"h{(n + 16 * (1 + n % 16 % 7)) % 128 + 1}", "bytes": "1MB"}
+        for n in range(128)
+    ]
+    return permutation(128, **_as_ns3(nic), workloads=[], flows=flows)
+
+
 def _lossy(loss: str, size: str = "32MB", delay: str = "1us") -> dict[str, Any]:
     faults = [{"port": "leaf2:h4", "loss": loss}]
     return _fabric(size, topology={"delay": delay}, faults=faults, nic={"ack_every": 1})
@@ -101,15 +132,19 @@ def _go_back_n_gbps(loss: float) -> float:
     return round(_WIRE_GBPS * (1 - loss) / (1 + (_PACKETS_PER_ROUND_TRIP - 1) * loss), 1)
 
 
-_WIRE_GBPS, _PACKETS_PER_ROUND_TRIP = 98.04, 28
+_WIRE_GBPS, _PACKETS_PER_ROUND_TRIP, _ROUND_TRIP_US = 98.04, 28, 9.4
 _PFC_ONLY, _DCQCN = {"congestion_control": "none"}, {"congestion_control": "dcqcn", "dcqcn": "hpcc"}
 _FCT, _GOODPUT = _at("flows.a.fct_us"), _at("flows.a.goodput_gbps")
 _HASHED_SETS = 100
 _PATHS_IN_USE, _PATHS_DEVIATION = 1 - 0.75**4, 0.161  # of one set of four flows on four paths
+_SHARING = [
+    Quantity("Flows on a flow's busiest link", lambda runs: statistics.median(map(_sharing, runs))),
+    Quantity("Mean FCT, % of theory for those paths", _fct_against_sharing, 100, None, 0.05),
+]
 _FOUR_HOSTS = {"leaves": 2, "hosts_per_leaf": 2}
 
 CASES = [
-    Case("packet", "One packet", _fabric("4096B"), [Quantity("FCT, us", _FCT, 9.4, None, 0.05)]),
+    Case("packet", "One packet", _fabric("4096B"), [Quantity("FCT, us", _FCT, _ROUND_TRIP_US, None, 0.05)]),
     Case("16mb", "One flow of 16 MB", _fabric("16MB"), [Quantity("FCT, us", _FCT, 1315, None, 0.01)]),
     Case(
         "64mb",
@@ -154,6 +189,20 @@ CASES = [
         range(1, 4),
     ),
     Case("pfc-32", "PFC only, alpha 1/32", _incast(_PFC_ONLY, "1/32"), [Quantity("Pauses", _pauses, None, 1775)]),
+    *(
+        Case(
+            f"ns3-switches-{name}",
+            f"ns-3's thresholds: {title}, alpha {alpha}",
+            _incast_on_ns3s_switches(nic, alpha),
+            [Quantity("Pauses", _pauses, None, ns3)],
+            seeds,
+        )
+        for name, title, nic, alpha, ns3, seeds in (
+            ("pfc", "PFC only", _PFC_ONLY, "1/8", 707, range(1, 2)),
+            ("pfc-32", "PFC only", _PFC_ONLY, "1/32", 1775, range(1, 2)),
+            ("dcqcn-32", "DCQCN", _DCQCN, "1/32", (159, 228), range(1, 4)),
+        )
+    ),
     Case(
         "loss-0.1",
         "32 MB, 0.1 % loss",
@@ -182,7 +231,7 @@ CASES = [
         "timeout",
         "One packet, lost once",
         _fabric("4096B", faults=[{"port": "leaf2:h4", "drop": {"flow": "a", "psn": 0}}]),
-        [Quantity("FCT, us", _FCT, 1048.6 + 9.4, None, 0.125)],
+        [Quantity("FCT, us", _FCT, 1048.6 + _ROUND_TRIP_US, None, 0.125)],
     ),
     Case(
         "ecmp",
@@ -226,12 +275,17 @@ CASES = [
     ),
     *(
         Case(
-            f"128-{nic['congestion_control']}",
-            f"128 hosts, permutation of 1 MB, {title}",
-            permutation(128, **_as_ns3(nic)),
-            [Quantity("Mean FCT, us", _mean_fct, None, ns3)],
+            f"128-{pairs.split()[0]}-{nic['congestion_control']}",
+            f"128 hosts, 1 MB each, {pairs}, {title}",
+            scenario,
+            [Quantity("Mean FCT, us", _mean_fct, None, ns3), *more],
+            range(1, 6),
             is_large=True,
         )
-        for title, nic, ns3 in (("PFC only", _PFC_ONLY, 292), ("DCQCN", _DCQCN, 1151))
+        for title, nic, ns3, more in (("PFC only", _PFC_ONLY, 292, _SHARING), ("DCQCN", _DCQCN, 1151, []))
+        for pairs, scenario in (
+            ("random pairs", permutation(128, **_as_ns3(nic))),
+            ("pairs on different leaves", _between_leaves(nic)),
+        )
     ),
 ]
