@@ -99,19 +99,12 @@ def _fabric(size: str, *sources: str, topology: dict[str, Any] | None = None, **
     return {"topology": {"leaves": 2, **(topology or {})}, "flows": flows, **sections}
 
 
-def _as_ns3(nic: dict[str, Any], alpha: str = "1/8") -> dict[str, Any]:
-    return {"switch": {"buffer": "4MiB", "pfc": {"alpha": alpha}}, "nic": nic}
+def _as_ns3(nic: dict[str, Any], alpha: str = "1/8", **pfc: Any) -> dict[str, Any]:
+    return {"switch": {"buffer": "4MiB", "pfc": {"alpha": alpha, **pfc}}, "nic": nic}
 
 
-def _incast(nic: dict[str, Any], alpha: str = "1/8") -> dict[str, Any]:
-    return _fabric("16MB", "h1", "h2", "h5", **_as_ns3(nic, alpha))
-
-
-def _incast_on_ns3s_switches(nic: dict[str, Any], alpha: str) -> dict[str, Any]:
-    """ns-3 resumes sooner than the kit, and takes 37.5 KB of headroom for each port and priority out of the buffer."""
-    leaf, spine = (4 * 2**20 - ports * 8 * 37_500 for ports in (4, 2))
-    switch = {"buffer": leaf, "pfc": {"alpha": alpha, "resume_offset": 2496}}
-    return _incast(nic) | {"switch": switch, "overrides": {"spine1": {"buffer": spine}}}
+def _incast(nic: dict[str, Any], alpha: str = "1/8", **pfc: Any) -> dict[str, Any]:
+    return _fabric("16MB", "h1", "h2", "h5", **_as_ns3(nic, alpha, **pfc))
 
 
 def _between_leaves(nic: dict[str, Any]) -> dict[str, Any]:
@@ -191,9 +184,9 @@ CASES = [
     Case("pfc-32", "PFC only, alpha 1/32", _incast(_PFC_ONLY, "1/32"), [Quantity("Pauses", _pauses, None, 1775)]),
     *(
         Case(
-            f"ns3-switches-{name}",
-            f"ns-3's thresholds: {title}, alpha {alpha}",
-            _incast_on_ns3s_switches(nic, alpha),
+            f"ns3-resume-{name}",
+            f"ns-3's resume offset: {title}, alpha {alpha}",
+            _incast(nic, alpha, resume_offset=2496),
             [Quantity("Pauses", _pauses, None, ns3)],
             seeds,
         )

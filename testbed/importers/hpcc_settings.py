@@ -32,6 +32,7 @@ _TIMES = {
     "CNP_INTERVAL": "cnp_interval",
 }
 _RATES = {"RATE_AI": "additive_step", "RATE_HAI": "hyper_step", "MIN_RATE": "min_rate"}
+_DCQCN_SETTINGS = {*_TIMES.values(), *_RATES.values(), "g", "byte_counter", "fast_steps"}  # that a config can give
 _ORIGINS = _TIMES | _RATES | {"BUFFER_SIZE": "buffer", "DCTCP_GAIN": "g", "EWMA_GAIN": "g"}
 _ORIGINS |= {key + tail: key.lower() for tail in ("", "_MAP") for key in ("KMIN", "KMAX")}
 _LEFT_OUT = {
@@ -134,10 +135,14 @@ def _nic(config: Config, draft: Draft) -> dict[str, Any]:
         dcqcn["byte_counter"] = SIZE.exact(int(config.number("BYTE_COUNTER", 0, most=1e9)))
     if config.row("FAST_RECOVERY_TIMES"):
         dcqcn["fast_steps"] = int(config.number("FAST_RECOVERY_TIMES", 0, most=1000))
+    if preset == "paper":
+        # ns3-rdma starts from half the paper's alpha, and counts the first additive step in FAST_RECOVERY_TIMES.
+        steps = dcqcn.get("fast_steps", DCQCN_PRESETS[preset]["fast_steps"])
+        dcqcn |= {"initial_alpha": "1/2", "fast_steps": max(steps - 1, 0)}
     if preset == "hpcc" and (defaults := {key: each for key, each in _DCQCN_DEFAULTS.items() if key not in dcqcn}):
         draft.assumed.append(f"The config does not give DCQCN's {first_few(defaults)}, so HPCC's default is used.")
         dcqcn |= defaults
-    if missing := [name for name in DCQCN_PRESETS[preset] if name not in dcqcn]:
+    if missing := [name for name in DCQCN_PRESETS[preset] if name in _DCQCN_SETTINGS and name not in dcqcn]:
         draft.assumed.append(f"The config does not give DCQCN's {first_few(missing)}: see the preset `{preset}`.")
     clamps = not TIME.parse((DCQCN_PRESETS[preset] | dcqcn)["cut_period"])
     if bool(config.number("CLAMP_TARGET_RATE", clamps)) != clamps:
