@@ -72,6 +72,16 @@ def test_each_program_has_its_own_buffer_rules(imported, name, old, new, alphas,
     assert devices.switches["sw3"].buffer == buffer
 
 
+def test_ns3_rdma_has_its_own_dcqcn(imported):
+    """Its fifth raise is already additive, where HPCC's is the last of fast recovery."""
+    ns3_rdma, hpcc = (
+        imported("hpcc", changed(HPCC, "config.txt", "CC_MODE 1", line)).resolved.devices.nic.dcqcn
+        for line in ("CNP_INTERVAL 50", "CC_MODE 1")
+    )
+    assert (ns3_rdma.fast_steps, ns3_rdma.initial_alpha, ns3_rdma.hyper_grows) == (4, 0.5, True)
+    assert (hpcc.fast_steps, hpcc.initial_alpha, hpcc.hyper_grows) == (5, 1, False)
+
+
 def test_a_buffer_that_the_headroom_overdraws(imported):
     done = imported("hpcc", changed(HPCC, "topology.txt", "0.002ms", "0.2ms"))
     assert done.data["switch"]["buffer"] == "2MiB"
