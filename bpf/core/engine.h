@@ -42,7 +42,7 @@ struct engine {
 	u64 crossing_since_ns, sampled_at;
 	u32 crossing, free_packets, packets_used, send_states_used, next_change, samples_taken, quiet_samples;
 	u32 lowest_free_state, last_serial; /* no send state below the first is free */
-	u8 has_token, started, stopped, has_ended_queue_pairs;
+	u8 has_token, started, stopped, has_notices, has_stock_rxe;
 	/* What the event in hand sends: a packet's frame, or the token. */
 	u8 sending;
 	u32 send_packet, copy_awaiting_frame;

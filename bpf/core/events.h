@@ -9,8 +9,17 @@ STEP int on_queue_pair_timer(u32 number, u32 kind)
 	if (!SEND_STATE(number)->references)
 		return sender_free(number);
 	if (kind == ON_RELEASE)
-		return host_take(SEND_STATE(number)->key.peer, reordering_release(number));
+		return nic_deliver_released(SEND_STATE(number)->key.peer, reordering_release(number));
 	return kind == ON_PROBE ? selective_tick(number) : sender_schedule(number);
+}
+
+/* Queue pairs choose their ports again once all the changes of this instant are made. */
+STEP int on_change_timer(void)
+{
+	on_change();
+	u32 slot = timer_is_set(EVENTS, CHANGE_TIMER);
+
+	return slot && AT(heaps[EVENTS].slots, slot)->at == engine.now ? 0 : nics_follow_routes();
 }
 
 /* Handles the earliest event. Each handler moves or cancels its own timer. */
@@ -25,7 +34,7 @@ STEP int handle_event(void)
 		return on_queue_pair_timer(timer % MAX_SEND_STATES, timer / MAX_SEND_STATES);
 	}
 	if (!port)
-		return timer == SAMPLE_TIMER ? sample_all() : on_change();
+		return timer == SAMPLE_TIMER ? sample_all() : on_change_timer();
 	switch (timer % TIMERS_PER_PORT) {
 	case ON_ARRIVAL:
 		return on_arrival(port);

@@ -17,12 +17,25 @@ struct sock {
 } __attribute__((preserve_access_index));
 
 struct ib_qp_attr {
-	enum ib_qp_state { IB_QPS_RESET } qp_state;
+	enum ib_qp_state { IB_QPS_RESET, IB_QPS_ERR = 6 } qp_state;
 } __attribute__((preserve_access_index));
 
 struct ib_qp {
 	struct ib_device *device;
 	u32 qp_num;
+} __attribute__((preserve_access_index));
+
+struct rxe_qp {
+	struct rxe_req_info {
+		u32 psn;
+		int wait_for_rnr_timer;
+	} req;
+	struct rxe_comp_info {
+		u32 psn;
+	} comp;
+	struct timer_list {
+		u32 flags;
+	} retrans_timer;
 } __attribute__((preserve_access_index));
 
 struct sk_buff {
@@ -59,6 +72,7 @@ void guest_run_qdisc_in(struct Qdisc *sch, u64 delay_ns) __ksym __weak;
 void guest_forget_qdisc(void) __ksym __weak;
 void guest_fill_icrc(struct __sk_buff *skb, u32 only_if_seen_at_ifindex) __ksym __weak;
 void guest_orphan(struct __sk_buff *skb) __ksym __weak;
+void guest_report(u64 device, u32 qpn, u32 flags, u64 psn_and_sent, u64 at_ns) __ksym __weak;
 
 /* Where the 20 bytes that tc programs call cb[] start in the qdisc's view of sk_buff.cb. */
 #define TC_CB_OFFSET 8

@@ -5,8 +5,8 @@
 #include "link/port.h"
 
 struct nic_settings {
-	u64 ack_interval, timeout;
-	u32 ack_every;
+	u64 ack_interval;
+	u32 ack_every, max_in_flight;
 	u16 bus;
 	u8 ecn_capable, congestion_control, srv6, roce_v1, ipv6;
 	u8 selective, keeps_order, paths;

@@ -12,7 +12,7 @@ enum packet_flag {
 	ACK_REQUEST = 16,
 	LOSSLESS = 32,
 	PAUSE = 64,
-	QUEUE_PAIR_ENDED = 128, /* no packet, but a notice that keeps its place among the packets from a host */
+	NOTICE = 128, /* no packet, but news of a queue pair that keeps its place among the packets from a host */
 };
 EXPORT(enum, packet_flag);
 
@@ -32,6 +32,7 @@ struct packet {
 	u16 rework, entropy;
 	u8 framing, keeping, extra_bytes; /* beyond those of RoCE v2 over IPv4 */
 	u8 ttl_spent; /* like the edits, this is not in the frame yet */
+	u8 padding;   /* after the payload, up to a whole word */
 	struct trailer trailer;
 	u8 waited_for_host;
 	union {

@@ -130,6 +130,7 @@ STEP int packet_parse(u32 number, u32 port, struct view *view)
 		packet->opcode = frame->bth.opcode;
 		packet->qpn = bpf_ntohl(frame->bth.qpn) & PSN_MASK;
 		packet->psn = psn & PSN_MASK;
+		packet->padding = frame->bth.flags >> 4 & 3;
 		packet->syndrome = view->headers.syndrome;
 		packet->entropy = bpf_ntohs(frame->udp.from);
 		packet->framing = view->framing;

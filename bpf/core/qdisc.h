@@ -62,8 +62,8 @@ int enqueue(u64 *arguments)
 	union metadata metadata;
 	u32 number = TOKEN;
 
-	if (engine.has_ended_queue_pairs)
-		take_ended_queue_pairs();
+	if (engine.has_notices)
+		take_notices();
 	COPY_METADATA(metadata.words, cb_of(skb));
 	/* What the agent sends to wake the qdisc has no port. The first such frame becomes the token. */
 	if (metadata.kind == KIND_KEPT) {
@@ -154,8 +154,8 @@ struct sk_buff *dequeue(u64 *arguments)
 		return NULL;
 	if (!engine.started && engine.origin != NEVER)
 		begin_run();
-	if (engine.has_ended_queue_pairs)
-		take_ended_queue_pairs();
+	if (engine.has_notices)
+		take_notices();
 	if (engine.changes_amended) {
 		engine.changes_amended = false;
 		arm_next_change();

@@ -31,6 +31,7 @@ enum opcode {
 	WRITE_MIDDLE = 0x07,
 	READ_REQUEST = 0x0c,
 	READ_RESPONSE_FIRST = 0x0d,
+	READ_RESPONSE_MIDDLE = 0x0e,
 	READ_RESPONSE_ONLY = 0x10,
 	ACKNOWLEDGE = 0x11,
 	ATOMIC_ACKNOWLEDGE = 0x12,
@@ -89,7 +90,7 @@ struct pause_frame {
 	u16 opcode, enabled, quanta[PRIORITIES];
 };
 
-enum trailer_mark { SACK_REQUEST = 1, UNORDERED = 2, TRIMMED = 4, MARKED = 8, NUMBERED = 128 };
+enum trailer_mark { SACK_REQUEST = 1, UNORDERED = 2, TRIMMED = 4, MARKED = 8, IDLE = 16, NUMBERED = 128 };
 
 /* Selective repeat puts this after the IP packet, where the ICRC does not cover it and IP ignores it. */
 struct trailer {
@@ -101,13 +102,21 @@ enum { SACK_SPAN = 128 };
 
 /* The body of a selective ACK (SACK), or of a probe. */
 struct selective_ack {
-	u64 arrived[SACK_SPAN / 64]; /* a bit for each number from `next`, which is the first one missing */
+	u64 arrived[SACK_SPAN / 64]; /* a bit for each number from sack_first() */
 	u64 probed_at;
 	struct trailer about;
 	u32 qpn; /* a probe's sender */
-	u16 next, send_state;
+	u16 next, send_state; /* `next` is the first number that is missing */
 	u32 serial; /* with `send_state`, it tells this use of a queue pair from those before a reset */
 };
+
+/* A window may be far longer than the bits of one selective ACK. Then they end at the packet that it is about. */
+INLINE u16 sack_first(struct selective_ack *sack)
+{
+	u16 next = bpf_ntohs(sack->next), about = bpf_ntohs(sack->about.number);
+
+	return (short)(about - next) >= SACK_SPAN ? about - (SACK_SPAN - 1) : next;
+}
 
 /* As much of a frame as a port looks at. */
 union headers {

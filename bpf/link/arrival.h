@@ -99,8 +99,8 @@ INLINE int on_arrival(u32 number)
 	struct packet *packet = PACKET(arriving);
 	u8 priority = packet->priority;
 
-	if (packet->flags & QUEUE_PAIR_ENDED)
-		return queue_pair_end(port->set.node, arriving);
+	if (packet->flags & NOTICE)
+		return nic_take_notice(port->set.node, arriving);
 	if (port->set.is_bus)
 		return nic_send(port->set.node, arriving);
 	if (!port->set.credits || packet->flags & PAUSE)

@@ -1,20 +1,25 @@
 /*
- * The life of a queue pair's send and receive states. Its first packet makes them. When it is reset or destroyed,
- * they end: a later packet under the same QPN makes new ones. They are freed, and their totals go to the
+ * The life of a queue pair's send and receive states. Its first packet makes them. When it fails, or is reset or
+ * destroyed, they end: a later packet under the same QPN makes new ones. They are freed, and their totals go to the
  * orchestrator, once the last of their packets has left the fabric.
  */
 #pragma once
 #include "link/propagation.h"
+#include "nic/failover.h"
 #include "nic/reordering.h"
 
 struct send_plan {
 	u16 flow;
 	u16 pinned[MAX_HOPS]; /* the port to leave by at each hop, or 0 */
+	u8 retries_for_ever;
 };
 
-struct ended_queue_pair {
+enum notice_kind { NOTICE_ENDED, NOTICE_TIMEOUT };
+
+struct notice {
 	u64 at;
-	u32 host, qpn;
+	u16 host, kind;
+	u32 qpn;
 };
 
 /* Gives the newest send state for a key. Under whole_queue_pair() it gives the first of the siblings. */
@@ -22,7 +27,7 @@ MAP(send_state_numbers, HASH, 2 * MAX_SEND_STATES, __type(key, struct send_key);
 /* The agent writes these before flows start, under the key of the requests, and deletes them afterwards. */
 MAP(send_plans, HASH, MAX_SEND_STATES, __type(key, struct send_key); __type(value, struct send_plan));
 /* From the hooks in rxe, which do not hold the qdisc's lock, to the qdisc. */
-MAP(ended_queue_pairs, QUEUE, 4 * MAX_SEND_STATES, __type(value, struct ended_queue_pair));
+MAP(notices, QUEUE, 4 * MAX_SEND_STATES, __type(value, struct notice));
 
 #define whole_queue_pair(host, qpn) ((struct send_key){ host, 0, qpn, ANY_DIRECTION })
 
@@ -46,20 +51,21 @@ INLINE u32 lowest_free_state(void)
 	return 0;
 }
 
-/* Makes the send state for the first packet of its kind. Returns 0 if there is no route, or no room. */
+/* Makes the send state for the first packet of its kind. Returns 0 if there is no room. */
 STEP u32 sender_open(u32 host, u32 first)
 {
 	struct packet *packet = PACKET(first);
 	struct nic_settings *nic = &NODE(host)->nic;
 	struct send_key key = { host, packet->to, packet->own_qpn, REQUESTS };
 	struct send_plan *plan = bpf_map_lookup_elem(&send_plans, &key);
-	u32 port = (plan ? plan->pinned[0] : 0) ?: route(host, first), number = port ? lowest_free_state() : 0;
+	u32 number = lowest_free_state();
 	struct send_state *sender = SEND_STATE(number);
 
 	if (!number)
 		return 0;
 	if (plan) {
 		sender->totals.flow = plan->flow;
+		sender->retries_for_ever = plan->retries_for_ever;
 		__builtin_memcpy(sender->pinned, plan->pinned, sizeof(plan->pinned));
 	}
 	key.responses = is_response(packet->opcode);
@@ -68,15 +74,15 @@ STEP u32 sender_open(u32 host, u32 first)
 	sender->totals.serial = ++engine.last_serial;
 	sender->totals.dscp = packet->dscp;
 	sender->references = 1;
-	sender->port = port;
-	sender->priority = *AT(PORT(port)->set.priority_of, packet->dscp);
-	sender->answered_at = engine.now;
+	sender->hash = packet->hash;
+	sender->max_in_flight = nic->max_in_flight;
+	sender->only_reads = true;
 	sender->peer_qpn = packet->qpn;
 	sender->entropy = packet->entropy;
 	sender->selective = nic->selective && is_reliable(packet->opcode);
 	sender->sent.window.bytes = nic->window.most_bytes;
-	sender->congestion.rate = sender->selective && nic->paths ? nic->rate : PORT(port)->set.rate;
-	sender_congestion(number, CONGESTION_START, sender->congestion.rate);
+	engine.has_stock_rxe = has_stock_rxe();
+	sender_follow_routes(number);
 	sender->sibling = sender_find(host, 0, key.qpn, ANY_DIRECTION);
 	bpf_map_update_elem(&send_state_numbers, &key, &number, BPF_ANY);
 	bpf_map_update_elem(&send_state_numbers, &whole_queue_pair(host, key.qpn), &number, BPF_ANY);
@@ -87,23 +93,17 @@ STEP u32 sender_open(u32 host, u32 first)
 STEP int sender_abandon(u32 number)
 {
 	struct send_state *sender = SEND_STATE(number);
-	struct node *peer = NODE(sender->key.peer);
 
 	sender->abandoned = true;
 	sender->sent.lost = 0;
 	bpf_repeat(MAX_PACKETS) {
-		u32 kept = fifo_pop(&sender->sent.kept), held = fifo_pop(&RECEIVE_STATE(number)->reordering.held);
+		u32 kept = fifo_pop(&sender->sent.kept);
 
-		if (!kept && !held)
+		if (!kept)
 			break;
-		if (kept)
-			resending_let_go(kept);
-		if (held) {
-			peer->reorder_bytes -= PACKET(held)->length;
-			peer->count.stale_discards++;
-			packet_drop(held);
-		}
+		resending_let_go(kept);
 	}
+	reordering_abandon(number);
 	return sender_discard_unsent(number);
 }
 
@@ -111,9 +111,9 @@ STEP int sender_abandon(u32 number)
  * Reliable requests and READs that have not completed never will, and their packets must not be taken for those of
  * the QPN's next use. ACKs and unreliable packets still go out, since rxe has counted them as sent.
  */
-STEP int queue_pair_end(u32 host, u32 notice)
+STEP int queue_pair_end(u32 host, u32 qpn)
 {
-	u32 qpn = PACKET(notice)->own_qpn, number = sender_find(host, 0, qpn, ANY_DIRECTION);
+	u32 number = sender_find(host, 0, qpn, ANY_DIRECTION);
 
 	bpf_map_delete_elem(&send_state_numbers, &whole_queue_pair(host, qpn));
 	bpf_repeat(2 * MAX_NODES) {
@@ -128,26 +128,47 @@ STEP int queue_pair_end(u32 host, u32 notice)
 		sender_unrefer(number);
 		number = sender->sibling;
 	}
+	return 0;
+}
+
+STEP int queue_pair_count_timeout(u32 host, u32 qpn)
+{
+	u32 number = sender_find(host, 0, qpn, ANY_DIRECTION);
+
+	if (number && SEND_STATE(number)->key.responses)
+		number = SEND_STATE(number)->sibling;
+	SEND_STATE(number)->totals.count.timeouts += !!number;
+	NODE(host)->count.local_ack_timeout_err++;
+	return 0;
+}
+
+STEP int nic_take_notice(u32 host, u32 notice)
+{
+	if (PACKET(notice)->opcode == NOTICE_TIMEOUT)
+		queue_pair_count_timeout(host, PACKET(notice)->own_qpn);
+	else
+		queue_pair_end(host, PACKET(notice)->own_qpn);
 	return packet_drop(notice);
 }
 
-/* Puts a notice of each reset or destroyed queue pair behind the packets that its host has sent so far. */
-STEP int take_ended_queue_pairs(void)
+/* Puts each notice from rxe behind the packets that its host has sent so far. */
+STEP int take_notices(void)
 {
-	struct ended_queue_pair ended;
+	struct notice notice;
 
-	engine.has_ended_queue_pairs = false;
+	engine.has_notices = false;
 	bpf_repeat(MAX_PACKETS) {
-		u32 notice = bpf_map_pop_elem(&ended_queue_pairs, &ended) ? 0 : packet_new();
-		struct packet *packet = PACKET(notice);
+		u32 number = bpf_map_pop_elem(&notices, &notice) ? 0 : packet_new();
+		struct packet *packet = PACKET(number);
 
-		if (!notice)
+		if (!number)
 			break;
-		packet->flags = QUEUE_PAIR_ENDED;
-		packet->arrival = ended.at;
-		packet->own_qpn = ended.qpn;
-		packet->in_port = NODE(ended.host)->nic.bus;
-		wire_push(notice);
+		packet->flags = NOTICE;
+		packet->opcode = notice.kind;
+		packet->arrival = notice.at;
+		packet->own_qpn = notice.qpn;
+		packet->in_port = NODE(notice.host)->nic.bus;
+		wire_push(number);
 	}
 	return 0;
 }
@@ -161,6 +182,7 @@ STEP int sender_free(u32 number)
 		sender_leave_line(number);
 	for (int kind = ON_PACING; kind <= ON_RELEASE; kind++)
 		timer_set(EVENTS, queue_pair_timer(number, kind), NEVER);
+	reordering_abandon(number);
 	sample_sender(number);
 	engine.samples_lost += record(&samples, &sender->totals, sizeof(sender->totals));
 	if (sender_find(key->host, key->peer, key->qpn, key->responses) == number)

@@ -10,7 +10,7 @@ INLINE u32 payload_of(struct packet *packet)
 	u32 extra = operation < 16 ? (words >> operation * 4 & 15) * 4 : 4;
 
 	extra += packet->opcode >= FIRST_DATAGRAM ? DETH_BYTES : 0;
-	return beyond(packet->length, sizeof(struct roce_frame) + ICRC_BYTES + extra + packet->extra_bytes);
+	return beyond(packet->length, sizeof(struct roce_frame) + ICRC_BYTES + extra + packet->extra_bytes + packet->padding);
 }
 
 INLINE void nic_count_payload(struct node *host, struct send_state *sender, struct packet *packet)
@@ -66,7 +66,6 @@ STEP int nic_send(u32 node, u32 number)
 	nic_count_payload(host, SEND_STATE(state), packet);
 	if (host->nic.ecn_capable && !(packet->flags & ECN_CAPABLE))
 		packet->edits |= EDIT_ECT;
-	PORT(SEND_STATE(state)->port)->owned += !!(packet->edits & EDIT_DISOWN);
 	return sender_push(state, number);
 }
 
@@ -92,20 +91,58 @@ STEP u32 nic_make(u32 node, u32 to, u32 opcode, u32 qpn)
 	return number;
 }
 
-INLINE void nic_track_response(u32 node, struct receive_state *receiver, struct packet *packet)
+/* Moves the window of the requests that a response answers. Returns false if their queue pair has ended. */
+STEP int nic_track_response(u32 node, u32 number)
 {
+	struct packet *packet = PACKET(number);
+	struct receive_state *receiver = RECEIVE_STATE(packet->send_state);
 	struct send_state *requests = SEND_STATE(receiver->requests);
 	bool nak = is_nak(packet);
+	u32 acked_psn = packet->psn - nak; /* a NAK names the first PSN that is missing */
 
 	if (!receiver->requests || requests->ended || requests->totals.serial != receiver->requests_serial) {
 		receiver->requests = sender_find(node, packet->from, packet->qpn, REQUESTS);
 		requests = SEND_STATE(receiver->requests);
 		receiver->requests_serial = requests->totals.serial;
 	}
-	requests->answered_at = engine.now;
-	requests->acked_psn = packet->psn - nak; /* a NAK names the first PSN that is missing */
-	requests->got_rnr_nak = nak && (packet->syndrome & SYNDROME_KIND) == SYNDROME_RNR_NAK;
+	if (!receiver->requests || requests->ended)
+		return false;
 	requests->totals.count.naks += nak && packet->syndrome == SYNDROME_SEQUENCE_NAK;
+	if (psn_distance(acked_psn, requests->acked_psn) > 0)
+		requests->acked_psn = acked_psn;
+	if (requests->selective) {
+		bool was_idle = requests->sent.peer_is_idle;
+
+		requests->sent.is_mid_read = packet->opcode == READ_RESPONSE_FIRST || packet->opcode == READ_RESPONSE_MIDDLE;
+		requests->sent.inquiries = requests->sent.peer_is_idle = 0;
+		if (was_idle)
+			sender_report(receiver->requests, 0, 0);
+		if (!requests->sent.kept.head)
+			resending_arm(receiver->requests);
+	}
+	if (!requests->scheduled)
+		sender_schedule(receiver->requests);
+	return true;
+}
+
+/* A READ's responses draw no NAK. The requester itself sees the gap, and takes it as one. */
+STEP int nic_watch_read_response(u32 node, u32 number)
+{
+	struct packet *packet = PACKET(number);
+	struct receive_state *receiver = RECEIVE_STATE(packet->send_state);
+	struct send_state *requests = SEND_STATE(receiver->requests);
+	int ahead = psn_distance(packet->psn, receiver->expected_psn);
+
+	/* Other kinds of request take up PSNs between the READs. */
+	if (ahead > 0 && !requests->only_reads && !receiver->has_gap &&
+	    (packet->opcode == READ_RESPONSE_FIRST || packet->opcode == READ_RESPONSE_ONLY)) {
+		receiver->expected_psn = packet->psn;
+		return 0;
+	}
+	requests->totals.count.implied_naks += ahead > 0 && !receiver->has_gap;
+	NODE(node)->count.implied_nak_seq_err += ahead > 0 && !receiver->has_gap;
+	receiver->has_gap = ahead > 0 || (ahead && receiver->has_gap);
+	return 0;
 }
 
 INLINE int nic_watch_delivery(u32 node, u32 number)
@@ -122,17 +159,19 @@ INLINE int nic_watch_delivery(u32 node, u32 number)
 	/* rxe never took a request that comes again unanswered. */
 	if (packet->qpn == host->timed_qpn && !sender->key.responses && psn_distance(packet->psn, host->timed_psn) <= 0)
 		host->timed_since = 0;
-	if (sender->key.responses)
-		nic_track_response(node, receiver, packet);
-	if (is_acknowledgement(packet->opcode) || packet->edits & CORRUPTED)
+	if (packet->edits & CORRUPTED || (sender->key.responses && !nic_track_response(node, number)) ||
+	    is_acknowledgement(packet->opcode))
 		return 0;
+	if (sender->key.responses)
+		nic_watch_read_response(node, number);
 	if (packet->psn == receiver->expected_psn) {
 		receiver->expected_psn = (packet->psn + 1) & PSN_MASK;
 		sender->totals.count.arrived_bytes += payload_of(packet);
 	} else if (packet->opcode != READ_REQUEST) {
 		return 0;
 	}
-	if (packet->flags & ACK_REQUEST && !host->timed_since) {
+	/* In the guest, an answer rightly waits for the responses to earlier READs. */
+	if (packet->flags & ACK_REQUEST && !host->timed_since && (has_stock_rxe() || !sender->has_reads)) {
 		host->timed_since = engine.now;
 		host->timed_psn = packet->psn;
 		host->timed_qpn = packet->qpn;

@@ -28,13 +28,14 @@ struct resending {
 	struct window_state window;
 	u64 flying_bytes, newest_arrived; /* when the latest packet that is known to have arrived was sent */
 	u16 next, oldest_kept, lost, since_sack_request;
-	u8 probes, made_progress;
+	u8 probes, made_progress, is_ordered, has_sent;
+	/* Of requests that have all arrived: whether their answers are still to come, and whether the far NIC has any. */
+	u8 is_mid_read, inquiries, peer_is_idle;
 };
 
+/* Packet numbers: the first that the host has not been given, the first that is missing, and the one after the highest. */
 struct reordering {
-	struct fifo held;
-	u64 arrived[SACK_SPAN / 64];
-	u16 next;
+	u16 released, next, end;
 };
 
 struct paths {
@@ -49,10 +50,12 @@ struct send_state {
 	u32 references; /* one for each of its packets in the fabric, and one until the queue pair ends */
 	u16 sibling;    /* the next send state of the same queue pair */
 	u16 port, entropy, pinned[MAX_HOPS];
-	u8 priority, selective, scheduled, ack_request_due, got_rnr_nak, last_psn_recorded;
-	u8 ended, abandoned; /* its queue pair was reset or destroyed; its packets are no longer wanted */
+	u8 priority, selective, scheduled, ack_request_due, retries_for_ever, last_psn_recorded;
+	u8 has_reads, only_reads; /* among its requests so far */
+	u8 ended, abandoned; /* its queue pair failed, or was reset or destroyed; its packets are no longer wanted */
 	u32 peer_qpn, first_psn, queued_psn, highest_psn, acked_psn, last_psn, since_ack_request;
-	u64 sent_at, sent_wire_bytes, ack_requested_at, answered_at, last_sample, last_psn_at;
+	u32 hash, max_in_flight, unsent, sent_since_report, fetched, fetched_bytes;
+	u64 sent_at, sent_wire_bytes, ack_requested_at, last_sample, last_psn_at;
 	union congestion_state congestion;
 	struct resending sent;
 	struct paths paths;
@@ -63,6 +66,7 @@ struct receive_state {
 	struct reordering reordering;
 	u64 next_cnp;
 	u32 expected_psn;
+	u8 has_gap; /* a later PSN has come, and the expected one has not */
 	u32 requests, requests_serial; /* the send state that these responses answer */
 };
 

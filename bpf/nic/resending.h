@@ -6,26 +6,40 @@
  */
 #pragma once
 #include "balancers/multipath.h"
+#include "nic/fetching.h"
 
-enum { MOST_PROBES = 12 }; /* unanswered in a row; rxe's next packet starts them again */
+/* Unanswered in a row. A requester goes on for as long as its queue pair lives, and a responder waits for a request. */
+enum { MOST_PROBES = 12 };
 
 INLINE bool may_send_another(struct send_state *sender)
 {
 	struct resending *sent = &sender->sent;
 
-	if (!sender->selective)
-		return sender->packets.head;
-	if (sent->window.bytes && sent->flying_bytes >= sent->window.bytes)
+	if (sender->selective && sent->window.bytes && sent->flying_bytes >= sent->window.bytes)
 		return false;
-	return sent->lost || (sender->packets.head && (u16)(sent->next - sent->oldest_kept) < SACK_SPAN);
+	return sent->lost || (sender->packets.head && !window_is_full(sender));
 }
 
-INLINE int resending_arm(u32 number)
+/*
+ * The far NIC has all the requests, but rxe still lacks an answer. Probes then ask whether one is on its way. If none
+ * is, the far rxe has not taken the requests, and only going back can help.
+ */
+INLINE bool must_inquire(struct send_state *sender)
+{
+	bool awaits = sender->sent.is_mid_read || psn_distance(sender->highest_psn, sender->acked_psn) > 0;
+
+	return awaits && !sender->key.responses && !sender->ended && !sender->sent.kept.head && !sender->sent.peer_is_idle;
+}
+
+STEP int resending_arm(u32 number)
 {
 	struct send_state *sender = SEND_STATE(number);
 	u64 wait = NODE(sender->key.host)->nic.probe_interval << MIN(sender->sent.probes / 2, 4);
-	bool waits = sender->sent.kept.head && sender->sent.probes < MOST_PROBES;
+	bool waits = sender->sent.kept.head && (sender->sent.probes < MOST_PROBES || !sender->key.responses);
 
+	if (must_inquire(sender))
+		return timer_set(EVENTS, queue_pair_timer(number, ON_PROBE),
+				 engine.now + (wait << MIN(sender->sent.inquiries + 1, 4)));
 	return timer_set(EVENTS, queue_pair_timer(number, ON_PROBE), waits ? engine.now + wait : NEVER);
 }
 
@@ -35,9 +49,12 @@ STEP u32 resending_take(u32 number)
 	struct send_state *sender = SEND_STATE(number);
 	struct resending *sent = &sender->sent;
 	u32 taken = sent->kept.head;
+	bool kept_none = !taken;
 
+	sent->has_sent = true;
+	sent->peer_is_idle = false;
 	if (sent->lost) {
-		bpf_repeat(SACK_SPAN) {
+		bpf_repeat(MAX_PACKETS) {
 			if (PACKET(taken)->keeping & LOST)
 				break;
 			taken = PACKET(taken)->next;
@@ -64,12 +81,14 @@ STEP u32 resending_take(u32 number)
 
 	sent->since_sack_request *= !wants_sack;
 	packet->trailer.path = sender->paths.turn;
-	packet->trailer.marks = NUMBERED | (wants_sack ? SACK_REQUEST : 0) | (sender->totals.has_data ? 0 : UNORDERED);
+	/* An ACK may overtake other ACKs, but not a READ's data or an atomic's result. */
+	sent->is_ordered |= packet->opcode != ACKNOWLEDGE;
+	packet->trailer.marks = NUMBERED | (wants_sack ? SACK_REQUEST : 0) | (sent->is_ordered ? 0 : UNORDERED);
 	if (NODE(sender->key.host)->nic.paths) {
 		packet->entropy = path_entropy(sender, sender->paths.turn);
 		packet->rework |= REWORK_ENTROPY;
 	}
-	if (!timer_is_set(EVENTS, queue_pair_timer(number, ON_PROBE)))
+	if (kept_none || !timer_is_set(EVENTS, queue_pair_timer(number, ON_PROBE)))
 		resending_arm(number);
 	return taken;
 }
@@ -88,9 +107,15 @@ STEP u32 resending_regain(u32 number)
 
 INLINE bool sack_has(struct selective_ack *sack, u16 number)
 {
-	short ahead = number - bpf_ntohs(sack->next);
+	u16 place = number - sack_first(sack);
 
-	return ahead < 0 || (ahead < SACK_SPAN && *AT(sack->arrived, (u16)ahead / 64) >> (ahead & 63) & 1);
+	return (short)(number - bpf_ntohs(sack->next)) < 0 ||
+	       (place < SACK_SPAN && *AT(sack->arrived, place / 64) >> place % 64 & 1);
+}
+
+INLINE bool is_after(u32 kept, u16 number)
+{
+	return (short)(bpf_ntohs(PACKET(kept)->trailer.number) - number) > 0;
 }
 
 INLINE void resending_let_go(u32 kept)
@@ -122,6 +147,7 @@ STEP int resending_acknowledge(u32 number, u32 kept, u32 sack_packet, u32 before
 	return true;
 }
 
+/* Marks a packet as lost, if it is. Returns whether a later one could be. */
 STEP int resending_detect_loss(u32 number, u32 kept, u32 sack_packet)
 {
 	struct send_state *sender = SEND_STATE(number);
@@ -134,7 +160,8 @@ STEP int resending_detect_loss(u32 number, u32 kept, u32 sack_packet)
 			 packet->arrival + nic->reorder_window < sack->probed_at;
 
 	if (packet->keeping & (LOST | FRAME_AWAY) || !(trimmed || overtaken))
-		return 0;
+		return packet->keeping & (LOST | RESENT) || overtaken ||
+		       (sack->about.marks & TRIMMED && !is_after(kept, bpf_ntohs(sack->about.number)));
 	packet->keeping |= LOST;
 	sender->sent.lost++;
 	sender->sent.flying_bytes -= packet->length;
@@ -143,7 +170,7 @@ STEP int resending_detect_loss(u32 number, u32 kept, u32 sack_packet)
 		window_lost(&sender->sent.window, &nic->window, packet->length);
 	if (nic->paths && !trimmed)
 		multipath_retire(sender, packet->trailer.path);
-	return 0;
+	return true;
 }
 
 STEP int resending_take_sack(u32 number, u32 sack_packet)
@@ -155,8 +182,8 @@ STEP int resending_take_sack(u32 number, u32 sack_packet)
 	u64 was_flying = sent->flying_bytes, was_newest = sent->newest_arrived;
 	u32 kept = sent->kept.head, before = 0;
 
-	bpf_repeat(SACK_SPAN) {
-		if (!kept)
+	bpf_repeat(MAX_PACKETS) {
+		if (!kept || is_after(kept, sack_first(sack) + SACK_SPAN - 1))
 			break;
 		u32 next = PACKET(kept)->next;
 
@@ -168,10 +195,9 @@ STEP int resending_take_sack(u32 number, u32 sack_packet)
 		window_acked(&sent->window, &nic->window, engine.now, was_flying - sent->flying_bytes,
 			     engine.now - sent->newest_arrived, sack->about.marks & MARKED);
 	kept = sent->kept.head;
-	bpf_repeat(SACK_SPAN) {
-		if (!kept)
+	bpf_repeat(MAX_PACKETS) {
+		if (!kept || !resending_detect_loss(number, kept, sack_packet))
 			break;
-		resending_detect_loss(number, kept, sack_packet);
 		kept = PACKET(kept)->next;
 	}
 	if (sack->probed_at)

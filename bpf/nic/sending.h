@@ -5,10 +5,7 @@
 #include "switch/queues.h"
 #include "nic/resending.h"
 
-enum {
-	RXE_WINDOW = 128,
-	PACING_REVIEW = 5000000, /* the rate of a queue pair that waits may rise meanwhile */
-};
+enum { PACING_REVIEW = 5000000 }; /* the rate of a queue pair that waits may rise meanwhile */
 
 STEP int sender_congestion(u32 number, u32 event, u64 value)
 {
@@ -88,26 +85,31 @@ STEP int sender_discard_unsent(u32 number)
 		NODE(sender->key.host)->count.stale_discards++;
 		packet_drop(stale);
 	}
+	sender->unsent = sender->sent_since_report = 0;
 	return 0;
 }
 
 /* rxe has gone back. Hardware would not have fetched what is still queued, so it must not be sent. */
-STEP int sender_rewind(u32 number)
+STEP int sender_rewind(u32 number, u32 psn)
 {
 	struct send_state *sender = SEND_STATE(number);
-	struct node *host = NODE(sender->key.host);
 
-	/* A resend after an RNR NAK has waited for another timer. Silence counts from here. */
-	if (sender->got_rnr_nak)
-		sender->answered_at = engine.now;
-	sender->got_rnr_nak = false;
-	if (!sender->key.responses && engine.now - sender->answered_at > host->nic.timeout / 2) {
-		sender->totals.count.timeouts++;
-		host->count.local_ack_timeout_err++;
-	}
+	sender->acked_psn = psn - 1;
 	/* rxe ignores further NAKs until it gets an ACK. */
 	sender->ack_request_due = true;
 	return sender_discard_unsent(number);
+}
+
+/* To rxe this is a packet that the fabric has lost. */
+STEP int sender_drop_unrouted(u32 number, u32 dropped)
+{
+	struct send_state *sender = SEND_STATE(number);
+
+	PORT(NODE(sender->key.host)->nic.bus)->count.no_route_drops++;
+	sender->ack_request_due = true;
+	if (sender->unsent)
+		sender_report_sent(number, dropped);
+	return packet_drop(dropped);
 }
 
 STEP int sender_push(u32 number, u32 added)
@@ -121,26 +123,33 @@ STEP int sender_push(u32 number, u32 added)
 			sender->first_psn = RECEIVE_STATE(number)->expected_psn = packet->psn;
 			sender->highest_psn = sender->acked_psn = packet->psn - 1;
 		} else if (psn_distance(packet->psn, sender->queued_psn) <= 0) {
-			sender_rewind(number);
+			sender_rewind(number, packet->psn);
 		}
 		sender->queued_psn = packet->psn;
+		sender->only_reads &= packet->opcode == READ_REQUEST;
+		sender->has_reads |= packet->opcode == READ_REQUEST;
+		sender_count_fetched(sender, packet);
 	}
+	if (!sender->port)
+		return sender_drop_unrouted(number, added);
 	if (sender->sent.probes >= MOST_PROBES) {
 		sender->sent.probes = 0;
 		resending_arm(number);
 	}
 	packet_refer(packet, number);
+	PORT(sender->port)->owned += !!(packet->edits & EDIT_DISOWN);
 	packet->out_port = sender->port;
 	packet->priority = sender->priority;
 	fifo_push(&sender->packets, added);
+	if (sender->unsent == 1 && !is_acknowledgement(packet->opcode))
+		sender_report(number, 0, 0);
 	return sender->scheduled ? 0 : sender_schedule(number);
 }
 
-/* rxe requests an ACK only every 66 packets, which would waste half of its window. */
+/* rxe requests an ACK only every 66 packets, which is too seldom for a small window or a slow rate. */
 INLINE void sender_consider_ack_request(struct send_state *sender, struct packet *packet)
 {
 	struct nic_settings *nic = &NODE(sender->key.host)->nic;
-	/* The interval keeps a throttled queue pair from timing out between requests. */
 	bool due = ++sender->since_ack_request >= nic->ack_every || sender->ack_request_due ||
 		   engine.now - sender->ack_requested_at >= nic->ack_interval;
 
@@ -153,7 +162,7 @@ INLINE void sender_consider_ack_request(struct send_state *sender, struct packet
 	sender->ack_requested_at = engine.now;
 }
 
-/* The uSIDs are those of the nodes after each pinned port, or else only the receiver's. */
+/* The uSIDs are those of the nodes after each pinned port, or only the receiver's if it is not on that path. */
 STEP int sender_encapsulate(u32 number, u32 taken)
 {
 	struct send_state *sender = SEND_STATE(number);
@@ -164,7 +173,7 @@ STEP int sender_encapsulate(u32 number, u32 taken)
 	if (sender->selective) /* its window has been charged already, and gets the whole length back */
 		sender->sent.flying_bytes += sizeof(struct ipv6);
 	for (int hop = 0; hop < MAX_USIDS; hop++) {
-		u32 pinned = sender->pinned[hop], otherwise = hop ? 0 : sender->key.peer;
+		u32 pinned = sender->port == sender->pinned[0] ? sender->pinned[hop] : 0, otherwise = hop ? 0 : sender->key.peer;
 
 		packet->usids[hop] = bpf_htons(pinned ? PORT(PORT(pinned)->set.peer)->set.node : otherwise);
 	}
@@ -205,11 +214,14 @@ STEP u32 sender_pop(u32 port, u32 priority)
 		sender->highest_psn = packet->psn;
 	else
 		sender->totals.count.retransmitted_packets++;
-	if (!sender->key.responses && !(packet->keeping & RESENT)) {
+	if (packet->keeping & RESENT)
+		return taken;
+	if (!sender->key.responses)
 		sender_consider_ack_request(sender, packet);
-		/* The window also holds back READ requests while their responses are at full speed. */
-		sender->totals.count.window_stalls += !sender->packets.head && packet->opcode != READ_REQUEST &&
-					     psn_distance(packet->psn, sender->acked_psn) >= RXE_WINDOW;
-	}
+	if (sender->packets.head)
+		sender->totals.count.window_stalls += window_is_full(sender);
+	else if (has_stock_rxe() && !sender->key.responses && packet->opcode != READ_REQUEST)
+		sender->totals.count.window_stalls += psn_distance(packet->psn, sender->acked_psn) >= STOCK_RXE_WINDOW;
+	sender_report_sent(number, taken);
 	return taken;
 }

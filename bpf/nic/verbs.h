@@ -1,26 +1,23 @@
-/* A real NIC is told when a queue pair is reset or destroyed. Ours finds out from these two programs, which run when
- * rxe has done either. They work on the stock module too. */
+/* A real NIC knows when a queue pair times out, fails, is reset or is destroyed. Ours finds out from these programs,
+ * which run when rxe does any of it. They work on the stock module too. */
 #pragma once
 #include "nic/lifetime.h"
 
 enum { IB_QP_STATE = 1 };
 
-/* The address of each host's ib_device, from its first RoCE packet. Other devices on the machine are ignored. */
-u64 rdma_devices[MAX_NODES];
-
-INLINE int tell_qdisc_of_end(struct ib_qp *qp)
+INLINE int tell_qdisc(struct ib_qp *qp, enum notice_kind kind)
 {
-	struct ended_queue_pair ended = { fabric_time(bpf_ktime_get_ns()), 0, BPF_CORE_READ(qp, qp_num) };
+	struct notice notice = { fabric_time(bpf_ktime_get_ns()), 0, kind, BPF_CORE_READ(qp, qp_num) };
 	u64 device = (u64)BPF_CORE_READ(qp, device);
 	int host;
 
 	bpf_for(host, 1, MAX_NODES) {
 		if (*AT(rdma_devices, host) != device)
 			continue;
-		ended.host = host;
-		if (bpf_map_push_elem(&ended_queue_pairs, &ended, 0))
+		notice.host = host;
+		if (bpf_map_push_elem(&notices, &notice, 0))
 			__sync_fetch_and_add(&engine.state_overflows, 1);
-		engine.has_ended_queue_pairs = true;
+		engine.has_notices = true;
 		break;
 	}
 	return 0;
@@ -31,14 +28,35 @@ SEC("fexit/rxe_modify_qp")
 int after_modify(u64 *arguments)
 {
 	struct ib_qp_attr *attributes = (void *)arguments[1];
-	bool resets = arguments[2] & IB_QP_STATE && BPF_CORE_READ(attributes, qp_state) == IB_QPS_RESET;
+	enum ib_qp_state state = BPF_CORE_READ(attributes, qp_state);
+	bool ends = arguments[2] & IB_QP_STATE && (state == IB_QPS_RESET || state == IB_QPS_ERR);
 
-	return resets && !(int)arguments[4] ? tell_qdisc_of_end((void *)arguments[0]) : 0;
+	return ends && !(int)arguments[4] ? tell_qdisc((void *)arguments[0], NOTICE_ENDED) : 0;
 }
 
 /* The arguments are (qp, udata), and then the error returned. */
 SEC("fexit/rxe_destroy_qp")
 int after_destroy(u64 *arguments)
 {
-	return (int)arguments[2] ? 0 : tell_qdisc_of_end((void *)arguments[0]);
+	return (int)arguments[2] ? 0 : tell_qdisc((void *)arguments[0], NOTICE_ENDED);
+}
+
+/* The argument is the rxe_qp, which begins with its ib_qp. */
+SEC("fentry/rxe_qp_error")
+int on_error(u64 *arguments)
+{
+	return tell_qdisc((void *)arguments[0], NOTICE_ENDED);
+}
+
+/* The argument is the timer, which in stock rxe also fires when no answer is due. */
+SEC("fentry/retransmit_timer")
+int on_timeout(u64 *arguments)
+{
+	u64 timer = 0;
+
+	bpf_probe_read_kernel(&timer, sizeof(timer), arguments); /* as a plain number, which may be subtracted from */
+	struct rxe_qp *qp = (void *)(timer - bpf_core_field_offset(struct rxe_qp, retrans_timer));
+	bool awaits = psn_distance(BPF_CORE_READ(qp, req.psn), BPF_CORE_READ(qp, comp.psn)) > 0;
+
+	return awaits && !BPF_CORE_READ(qp, req.wait_for_rnr_timer) ? tell_qdisc((void *)qp, NOTICE_TIMEOUT) : 0;
 }

@@ -26,6 +26,12 @@ INLINE struct group *next_hops(u32 node, u32 target)
 	return AT(groups, *AT(routes, node * MAX_NODES + target));
 }
 
+/* Each node hashes differently, or later tiers would repeat the first one's choice. */
+INLINE u64 hash_at(u32 node, u32 hash)
+{
+	return scramble(engine.seed + ((u64)node << 32 | hash));
+}
+
 /* How long a packet would wait there. A paused port is the last resort. */
 STEP u64 port_backlog(u32 number, u32 priority)
 {
@@ -107,8 +113,7 @@ INLINE u32 route(u32 node, u32 number)
 		return 0;
 	if (pinned || group->size <= 1)
 		return pinned ?: group->ports[0];
-	/* Each node hashes differently, or later tiers would repeat the first one's choice. */
-	u64 hash = scramble(engine.seed + ((u64)node << 32 | packet->hash));
+	u64 hash = hash_at(node, packet->hash);
 	u8 routing = packet->flags & ROCE ? NODE(node)->routing : ROUTING_ecmp;
 
 	if (routing == ROUTING_adaptive)

@@ -98,7 +98,8 @@ class FlowJob(Message):
     time_per_byte: float
     tos: int
     timeout_code: int
-    retries: int
+    retries: int | None
+    """None is for ever."""
     ports_out: list[list[int]]
     """For each queue pair, the ports that its data is pinned to, if any."""
     ports_back: list[list[int]]

@@ -143,5 +143,5 @@ class Supervisor:
     def _plan(self, connection: Connection, stream: int) -> None:
         flow = connection.flow
         source, target = (self._network[host].number for host in (flow.source, flow.target))
-        self._datapath.plan(flow.number, source, target, connection.source_qpn, flow.ports_out[stream])
-        self._datapath.plan(flow.number, target, source, connection.target_qpn, flow.ports_back[stream])
+        self._datapath.plan(flow, source, target, connection.source_qpn, flow.ports_out[stream])
+        self._datapath.plan(flow, target, source, connection.target_qpn, flow.ports_back[stream])

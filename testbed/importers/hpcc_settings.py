@@ -13,7 +13,6 @@ from testbed.importers.hpcc_config import NS3_RDMA, Config
 from testbed.importers.source import Row
 from testbed.scenario.devices.dcqcn import DCQCN_PRESETS
 from testbed.scenario.devices.switch import CNP_PRIORITY
-from testbed.scenario.topology.graph import RXE_WINDOW_PACKETS
 from testbed.scenario.topology.section import MTUS
 from testbed.scenario.values import units
 from testbed.scenario.values.clock import SECOND, US
@@ -51,11 +50,6 @@ def apply(config: Config, draft: Draft) -> None:
     draft.mtu = min(MTUS, key=lambda size: abs(math.log(size / payload)))
     if payload != draft.mtu:
         draft.assumed.append(f"A packet's payload is {draft.mtu} bytes, the RoCE size that is nearest to {payload}.")
-    draft.assumed.append(
-        f"rxe has at most {RXE_WINDOW_PACKETS} packets of a flow under way, which is "
-        f"{SIZE.rounded(RXE_WINDOW_PACKETS * draft.mtu)}. "
-        "So a few flows build shorter queues than they do in ns-3 without a window."
-    )
     priorities = sorted({(each.keys or {}).get("dscp", 26) >> 3 for each in draft.transfers} or {3})
     if 0 in priorities:
         draft.dropped.append("What is special about priority 0, which HPCC's switches neither pause nor mark.")

@@ -84,13 +84,13 @@ def check(written: dict[str, Any]) -> Document:
 
 
 def _from_format_1(written: dict[str, Any]) -> dict[str, Any]:
-    """There, 7 retries meant for ever, and were the default."""
+    """There, 7 retries meant for ever, and were the default. The window was rxe's, which lets 129 packets out."""
 
     def migrated(nic: Any) -> Any:
         return nic | {"retries": "forever"} if isinstance(nic, dict) and str(nic.get("retries")) == "7" else nic
 
     nic, overrides = written.get("nic") or {}, written.get("overrides")
-    written = written | {"nic": migrated({"retries": 7} | nic if isinstance(nic, dict) else nic)}
+    written = written | {"nic": migrated({"retries": 7, "max_in_flight": 129} | nic if isinstance(nic, dict) else nic)}
     if isinstance(overrides, dict):
         written["overrides"] = {name: migrated(each) for name, each in overrides.items()}
     return written

@@ -11,6 +11,7 @@ from testbed.scenario import counters
 FindingKind = Literal[
     "deadlock", "pause-storm", "slow-receiver", "pause-tree", "victim-flow", "pfc-idle", "watchdog",
     "headroom-overflow", "lossy-class", "buffer-overflow", "lossy-link", "link-down", "mtu-mismatch",
+    "short-timeout", "retries-exceeded",
     "no-route", "retransmission", "window-limited", "dcbx-adopted", "dcbx-mismatch", "fault-never-hit",
     "ecmp-collision", "reordering", "paths-retired", "trimming",
     "damaged-packets", "duplicates",

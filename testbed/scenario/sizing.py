@@ -5,7 +5,8 @@ from collections import Counter
 
 from testbed.scenario.devices.overrides import Devices
 from testbed.scenario.document import Document
-from testbed.scenario.topology.graph import FRAME_OVERHEAD_BYTES, RXE_WINDOW_PACKETS, Graph
+from testbed.scenario.topology.graph import FRAME_OVERHEAD_BYTES, Graph
+from testbed.scenario.traffic.pipelines import pipelines
 from testbed.scenario.traffic.sections import Traffic
 from testbed.scenario.values.clock import MS, NS, SECOND, US
 from testbed.scenario.values.fields import MOST_TIME
@@ -13,6 +14,7 @@ from testbed.scenario.values.units import TIME
 
 MOST_MEMORY_MIB = 8192
 _FRAMES_PER_SAMPLE = 5
+_WAITING_PACKETS = 96  # of a queue pair in its NIC: a little over FETCH_AHEAD of bpf/nic/fetching.h
 _LONGEST_FOR_FLOWS = 60 * SECOND
 
 
@@ -20,6 +22,9 @@ class Sizing:
     def __init__(self, document: Document, graph: Graph, devices: Devices, traffic: Traffic) -> None:
         self._document, self._graph, self._traffic = document, graph, traffic
         self._flows = [(flow, flow.ports(graph)) for flow in traffic.flows]
+        self._pipelines = pipelines(traffic.flows, graph, devices)
+        self._buffers = sum(node.buffer for nodes in (devices.switches, devices.nics) for node in nodes.values())
+        self._largest_window = max(nic.max_in_flight for nic in devices.nics.values())
         self._overhead = graph.header_bytes + FRAME_OVERHEAD_BYTES
         self._copies = 2 if devices.nic.recovery == "selective" else 1  # of a frame that is under way
         self._timeout = max(nic.timeout for nic in devices.nics.values())
@@ -37,13 +42,12 @@ class Sizing:
         busy: Counter[str] = Counter()
         slow_hosts = {fault.host: fault.receive_rate for fault in self._document.faults if fault.receive_rate}
         longest = 0
-        for flow, ports in self._flows:
+        for (flow, ports), pipeline in zip(self._flows, self._pipelines, strict=True):
             wire_bytes = flow.bytes + flow.packets(mtu) * self._overhead
             busy.update({port.name: port.time_for(wire_bytes) for port in ports})
             if flow.target in slow_hosts:
                 busy[flow.target] += wire_bytes * 8 * SECOND // slow_hosts[flow.target]
-            window = min(RXE_WINDOW_PACKETS, flow.depth(mtu) * flow.packets_per_request(mtu))
-            round_trips = math.ceil(flow.packets(mtu) / flow.qps / window)
+            round_trips = math.ceil(flow.packets(mtu) / flow.qps / pipeline.packets)
             longest = max(longest, round_trips * self._graph.round_trip(ports))
         return max(longest, *busy.values(), 1)
 
@@ -63,21 +67,33 @@ class Sizing:
         wanted = max((self.last_start + self.ideal_duration) // 500, _FRAMES_PER_SAMPLE * fastest)
         return max(_round_up(wanted), US if self.is_open_ended else 100 * NS)
 
+    def _frames(self) -> float:
+        """The most at once: those that wait in NICs, and those in flight, for which the fabric must have room."""
+        mtu = self._graph.mtu
+        on_wires = sum(port.delay * port.rate for port in self._graph.ports.values()) / (8 * SECOND)
+        room = (self._buffers + on_wires) / mtu
+        waiting = in_flight = 0
+        for (flow, _), pipeline in zip(self._flows, self._pipelines, strict=True):
+            posted = min(flow.packets(mtu), flow.qps * pipeline.depth * math.ceil(pipeline.request_bytes / mtu))
+            waiting += min(posted, _WAITING_PACKETS * flow.qps)
+            in_flight += min(max(0, posted - _WAITING_PACKETS * flow.qps), pipeline.packets * flow.qps)
+        # What selective repeat keeps need not be in the fabric. Nobody knows what commands will send.
+        of_flows = in_flight if self._copies > 1 else min(in_flight, room)
+        return waiting + max(of_flows, min(room, self._largest_window) * self.is_open_ended)
+
     def _memory_mib(self) -> int:
         """What its kernel needs: a power of two, so that few snapshots are needed."""
         mtu, hosts = self._graph.mtu, len(self._graph.hosts)
         needed = 400e6 + 2e6 * hosts
         needed += 300e6 * any(fault.program for fault in self._document.faults)
         frame_memory = 2 * max(mtu, 1024) + 512  # the allocator rounds up to a power of two
-        for flow, _ in self._flows:
-            window = min(flow.packets(mtu), (RXE_WINDOW_PACKETS + 16) * flow.qps)
-            needed += window * frame_memory * self._copies + flow.qps * (
-                flow.depth(mtu) * flow.request_bytes(mtu) + 100e3
-            )
+        needed += self._frames() * frame_memory * self._copies
+        for (flow, _), pipeline in zip(self._flows, self._pipelines, strict=True):
+            needed += flow.qps * (pipeline.depth * pipeline.request_bytes + 100e3)
             needed += 20e6 * (not flow.is_own)
         needed += sum(expansion.memory_bytes for _, expansion in self._traffic.workloads)
         needed += 20e6 * len(self._traffic.commands)
-        needed += max((flow.request_bytes(mtu) for flow, _ in self._flows), default=0)
+        needed += max((pipeline.request_bytes for pipeline in self._pipelines), default=0)
         needed = max(needed, self._document.setup.memory or 0)
         return int(max(1024, 2 ** math.ceil(math.log2(needed / 2**20))))
 

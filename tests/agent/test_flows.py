@@ -3,7 +3,7 @@
 import pytest
 from pytest import approx
 
-from tests.support.scenarios import fabric, findings, flow, series
+from tests.support.scenarios import fabric, flow, series
 
 
 def round_trip_us(gbps, payload, delay_us=1):
@@ -35,6 +35,7 @@ def test_every_size_arrives_intact(run, verb):
     flows = [flow(size=size, name=f"s{size}", verb=verb) for size in sizes]
     result = run(fabric(*flows, topology={"mtu": 1024}))
     assert set(result["flows.*.status"]) == {"ok"}
+    assert result["flows.*.delivered_bytes"] == sum(sizes)
     assert result["ports.leaf2:h4.tx_packets"] == sum(sizes.values())
     assert result["ports.leaf2:h4.tx_bytes"] > sum(sizes)
 
@@ -64,12 +65,6 @@ def test_the_slowest_link_sets_the_rate(run):
     }
     scenario = {"topology": topology, "flows": [flow("h1", "h2", "4MB")], "nic": {"congestion_control": "none"}}
     assert run(scenario)["flows.a.goodput_gbps"] == approx(25 * 4096 / 4178, rel=0.01)
-
-
-def test_rxes_window_caps_a_long_path_and_a_finding_says_so(run):
-    result = run(fabric(flow(size="8MB"), topology={"delay": "20us"}))
-    assert result["flows.a.goodput_gbps"] == approx(128 * 4096 * 8 / round_trip_us(100, 4096, 20) / 1000, rel=0.1)
-    assert [each["flow"] for each in findings(result, "window-limited")] == ["a"]
 
 
 def test_ecmp_keeps_a_queue_pair_on_one_path_and_spreads_many(run):

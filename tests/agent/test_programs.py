@@ -62,14 +62,21 @@ def test_ping_works_but_rdma_ends_with_status_12(fabric):
     assert re.search(r"QP \d+ of h1", finding["text"])
 
 
-@pytest.mark.parametrize(("outage", "retries", "status"), [("2ms", 3, 0), ("8ms", 3, 12), ("12ms", 7, 0)])
+@pytest.mark.parametrize(
+    ("outage", "retries", "status"), [("2ms", 3, 0), ("8ms", 3, 12), ("7ms", 7, 0), ("12ms", 7, 12)]
+)
 def test_an_outage_against_the_retry_budget(fabric, outage, retries, status):
-    """Each try waits 1.05 ms. 7 retries mean for ever."""
+    """Each try waits 1.05 ms, so seven retries end after 8.4 ms."""
     serve(fabric)
     client = send(fabric, retries=retries, pause_us=100)
     fabric.inject(port="leaf2:h4", loss="100%", start="50us", end=outage)
     tries = retries + 1 if status else int(outage[:-2])
     assert outcome(client) == (status, approx(tries * 1048.6 + (0 if status else 8.4), abs=1))
+    counters = fabric.counters()
+    assert (counters["hosts.h1.local_ack_timeout_err"], len(findings(counters, "retries-exceeded"))) == (
+        tries,
+        bool(status),
+    )
 
 
 @pytest.mark.parametrize("late_us", [0, 500])

@@ -6,7 +6,7 @@ import statistics
 import pytest
 from pytest import approx
 
-from tests.support.scenarios import NO_DCQCN, findings, flow, tshark
+from tests.support.scenarios import NO_DCQCN, fabric, findings, flow, series, tshark
 
 FOUR_SPINES = {"leaves": 2, "spines": 4, "hosts_per_leaf": 4}
 ACROSS = [flow(f"h{n}", f"h{n + 4}", 1000, f"f{n}") for n in range(1, 5)]
@@ -132,3 +132,64 @@ def test_128_hosts_with_rdma_cm(run):
     result = run({"topology": {"leaves": 8, "spines": 8, "hosts_per_leaf": 16}, "workloads": workloads})
     assert (result.problems, result["workloads.rping.pings"]) == ([], 3)
     assert min(host["rcvd_bytes"] for host in result.data["hosts"].values()) > 40_000
+
+
+PLANES, RAILS = {"planes": 2}, {"leaves": 4, "spines": 1, "hosts_per_leaf": 2, "rails": 2}
+
+
+@pytest.mark.parametrize(
+    ("topology", "place", "keys", "sections"),
+    [
+        (PLANES, {"link": "h1:p1-leaf1"}, {}, {}),
+        (PLANES, {"switch": "p1-spine1"}, {"verb": "read"}, {}),
+        (PLANES, {"link": "h1:p1-leaf1"}, {}, {"nic": {"recovery": "selective"}, "switch": {"routing": "srv6"}}),
+        (PLANES, {"link": "h1:p1-leaf1"}, {}, {"profile": "infiniband-like"}),
+        (RAILS, {"link": "h1:leaf1"}, {}, {}),
+    ],
+    ids=["link", "spine", "srv6", "credits", "rails"],
+)
+def test_both_ends_leave_a_dead_plane_and_come_back(run, topology, place, keys, sections):
+    """Each queue pair has 40 messages of one packet, one at a time, so its flow lasts beyond the outage."""
+    steady = flow(size=8 * 40 * 4096, qps=8, message=4096, in_flight=1, **keys)
+
+    def with_outage(**end):
+        sent = fabric(steady, topology=topology, faults=[place | {"down": True, "start": "20us"} | end], **sections)
+        return run(sent, {"switch.reroute": "5us", "nic.timeout": "32us"})
+
+    def first_hops(result):
+        return {path[0] for path in result["flows.a.paths"]}
+
+    for_good, for_a_while = with_outage(), with_outage(end="200us")
+    assert for_good["flows.a.status"] == for_a_while["flows.a.status"] == "ok"
+    assert (len(first_hops(for_good)), len(first_hops(for_a_while))) == (1, 2)
+
+
+def test_a_pinned_path_stays_on_its_dead_plane(run):
+    pinned = flow(size="400KB", path=["p1-leaf1", "p1-spine1", "p1-leaf2"])
+    down = [{"link": "h1:p1-leaf1", "down": True, "start": "20us"}]
+    result = run(fabric(pinned, topology=PLANES, faults=down, nic={"retries": 1}))
+    assert (result["flows.a.status"], result["ports.h1:p2-leaf1.tx_packets"]) == ("failed", 0)
+
+
+def test_datagrams_avoid_a_dead_plane_and_come_back_while_they_queue(run):
+    """Their plane returns in mid-stream. Losing it there would leave perftest waiting for what was lost."""
+    datagrams = {"kind": "perftest", "test": "ib_send_bw", "connection": "ud", "from": "h1", "to": "h4", "size": 4096}
+    scenario = {"topology": {"leaves": 2, **PLANES}, "workloads": [datagrams], "switch": {"reroute": "0us"}}
+    first = next(row for row in series(run(scenario), "ports") if row["port"].startswith("h1:") and row["tx_gbps"] > 50)
+    result = run(
+        scenario | {"faults": [{"link": first["port"], "down": True, "end": f"{first['time_us'] + 100:.0f}us"}]}
+    )
+    assert result["workloads.0.status"] == "ok"
+    assert min(result[f"ports.h1:p{plane}-leaf1.tx_packets"] for plane in (1, 2)) > 200
+
+
+def test_sprayed_reads_get_the_reordering_finding(run):
+    def reading(routing):
+        return run(
+            "spray-go-back-n",
+            {"flows.a.verb": "read", "flows.a.bytes": "200KB", "switch.routing": routing, "expect": []},
+        )
+
+    sprayed, hashed = reading("spray"), reading("ecmp")
+    assert (sprayed["flows.a.implied_naks"] > 0, len(findings(sprayed, "reordering"))) == (True, 1)
+    assert (hashed["flows.a.implied_naks"], findings(hashed, "reordering")) == (0, [])

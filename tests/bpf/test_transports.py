@@ -193,3 +193,34 @@ def test_too_few_credits_cap_a_link_and_a_flap_loses_none(run):
     assert (few["alarms"], "credits came too late" in str(findings(few, "pause-tree"))) == ([], True)
     flapping = [{"link": "leaf1:spine1", "flap": {"down": "10us", "up": "40us"}, "end": "300us"}]
     assert run(fabric(profile="infiniband-like", faults=flapping))["flows.a.status"] == "ok"
+
+
+@pytest.mark.parametrize("profile", ["uec-like", "spectrum-x-like"])
+def test_a_slow_host_loses_nothing_that_its_nic_has_acknowledged(run, profile):
+    faults = [{"host": "h4", "receive_rate": "10G"}, {"port": "leaf2:h4", "drop": {"psn": 5}}]
+    result = run(fabric(profile=profile, faults=faults))
+    assert (result["flows.a.status"], noticed_by_rxe(result)) == ("ok", {})
+    assert 816 < result["flows.a.fct_us"] < 1000  # the host takes 816 us, and a timeout would add 1,049
+    assert (result["ports.h4:leaf2.buffer_drops"] > 0) == (profile == "uec-like")
+
+
+def test_lost_results_of_atomics_are_resent_by_the_nic_alone(run):
+    atomics = {"kind": "perftest", "test": "ib_atomic_bw", "from": "h1", "to": "h4", "iterations": 200}
+    lossy = [{"port": "leaf1:h1", "loss": "3%", "only": "roce"}]
+    result = run({"topology": {"leaves": 2}, "nic": SELECTIVE, "faults": lossy, "workloads": [atomics]})
+    assert (result["hosts.h4.selective_resends"] > 0, noticed_by_rxe(result)) == (True, {})
+
+
+@pytest.mark.parametrize(
+    ("verb", "fault"),
+    [
+        ("write", {"port": "leaf2:h4", "loss": "100%"}),
+        ("read", {"port": "leaf2:h4", "loss": "100%"}),
+        ("write", {"host": "h4", "pause_forever": True}),
+    ],
+    ids=["requests", "responses", "host"],
+)
+def test_an_outage_longer_than_the_timeout_is_repaired_by_the_nics_alone(run, verb, fault):
+    faults = [fault | {"start": "15us", "end": "2.5ms"}]
+    result = run(fabric(flow(size="200KB", verb=verb), profile="uec-like", faults=faults))
+    assert (result["flows.a.status"], result["flows.a.timeouts"], noticed_by_rxe(result)) == ("ok", 2, {})

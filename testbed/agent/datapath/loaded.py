@@ -9,7 +9,7 @@ from pathlib import Path
 
 from testbed.agent.datapath import crc, libbpf
 from testbed.agent.datapath.timebase import Timebase
-from testbed.agent.messages import StartClock
+from testbed.agent.messages import FlowJob, StartClock
 from testbed.system.btf import Layout
 from testbed.system.ring_buffers import Ring
 
@@ -21,7 +21,7 @@ class Datapath:
         self.timebase, self.qdisc_name = timebase, qdisc_name
         self._object = libbpf.Object(programs / "fabric.bpf.o")
         self._object.load_qdisc("fabric", qdisc_name)
-        for program in ("after_modify", "after_destroy"):
+        for program in ("after_modify", "after_destroy", "on_error", "on_timeout"):
             self._object.attach_to_function(program)
         self.btf = self._object.btf()
         self.layout = Layout(self.btf)
@@ -58,10 +58,11 @@ class Datapath:
     def attach(self, program: str, ifindex: int) -> int:
         return libbpf.attach_ingress(self._object.program_fd(program), ifindex)
 
-    def plan(self, flow: int, sender: int, receiver: int, qpn: int, pinned: list[int]) -> None:
+    def plan(self, flow: FlowJob, sender: int, receiver: int, qpn: int, pinned: list[int]) -> None:
         """Say which flow the packets from the sender's `qpn` belong to, and which ports they must take."""
         key = bytes(self._key(sender, receiver, qpn))
-        libbpf.call("bpf_map_update_elem", self._plans_fd, key, bytes(self._plan(flow, tuple(pinned))), 0)
+        plan = self._plan(flow.number, tuple(pinned), flow.retries is None)
+        libbpf.call("bpf_map_update_elem", self._plans_fd, key, bytes(plan), 0)
         self._planned.add(key)
 
     def forget_plans(self) -> None:

@@ -40,6 +40,11 @@ class Setting:
         return int(self.datapath.nodes[host].count.command_roce_bytes)
 
 
+def retry_count(flow: FlowJob) -> int:
+    """For ever is 7 as well. Stock rxe takes it so, and the guest's hears from its NIC which is meant."""
+    return 7 if flow.retries is None else flow.retries
+
+
 @dataclass(frozen=True)
 class Connection:
     flow: FlowJob

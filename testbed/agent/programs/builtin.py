@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 
 from testbed.agent.messages import FlowJob
-from testbed.agent.programs.base import SET_UP_DEADLINE_S, Connection, ReportingProgram
+from testbed.agent.programs.base import SET_UP_DEADLINE_S, Connection, ReportingProgram, retry_count
 from testbed.system import processes
 from testbed.system.processes import Reader
 
@@ -52,7 +52,7 @@ class OwnProgram(ReportingProgram):
 
     def connection_words(self, flow: FlowJob) -> tuple[int, ...]:
         """MTU TCLASS TIMEOUT RETRIES. The timeout runs on the kernel's clock."""
-        return flow.mtu, flow.tos, flow.timeout_code + self.setting.timebase.shift, flow.retries
+        return flow.mtu, flow.tos, flow.timeout_code + self.setting.timebase.shift, retry_count(flow)
 
     def stream_ended(self, stream: int, end_ns: int, problem: str | None) -> None:
         number = self._streams[stream].number

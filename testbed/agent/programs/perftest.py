@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from testbed.agent.programs.base import SET_UP_DEADLINE_S, Connection, ReportingProgram
+from testbed.agent.programs.base import SET_UP_DEADLINE_S, Connection, ReportingProgram, retry_count
 from testbed.agent.programs.listening import await_listener
 from testbed.errors import MachineError
 from testbed.scenario.topology import addresses
@@ -44,7 +44,8 @@ class WriteBandwidth(ReportingProgram):
             flow.source,
             "client",
             [*command(flow.source), addresses.side_address(self.host(flow.target).number)],
-            env=environment | {"TESTBED_FLOW": f"{writing} {qps} {qps * messages} {self.start_ns(flow)}"},
+            env=environment
+            | {"TESTBED_FLOW": f"{writing} {qps} {qps * messages} {self.start_ns(flow)} {retry_count(flow)}"},
             stdin=subprocess.PIPE,
             pass_fds=[writing],
         )

@@ -9,8 +9,9 @@ import time
 from collections import Counter
 
 from testbed.errors import InputError
+from testbed.scenario.devices.nic import STOCK_RXE_WINDOW
 from testbed.scenario.resolved import Resolved
-from testbed.scenario.topology.graph import FRAME_OVERHEAD_BYTES, RXE_WINDOW_PACKETS
+from testbed.scenario.topology.graph import FRAME_OVERHEAD_BYTES
 from testbed.scenario.values import clock
 from testbed.scenario.values.clock import NS, SECOND, US
 from testbed.scenario.values.units import TIME
@@ -46,7 +47,11 @@ def caveats(scenario: Resolved, shift: int, is_live: bool) -> list[str]:
     sleep, timeout, rnr = (
         TIME.rounded(most >> shift) for most in (_LONGEST_SLEEP, longest_timeout, _LONGEST_RNR_TIMER)
     )
-    found = ["rxe's timers count the kernel's ticks, and may be an eighth late."]
+    found = [
+        "rxe's timers count the kernel's ticks, and may be an eighth late.",
+        f"Stock rxe takes 7 retries to mean for ever, and has at most {STOCK_RXE_WINDOW} packets in flight. "
+        "Its timeout runs even while its packets wait in the NIC.",
+    ]
     if has_commands or _has_tcp(scenario):
         found.append(f"The kernel's own timers, such as TCP's, rdma_cm's and NFS's, run {1 << shift:,} times too fast.")
     if has_commands:
@@ -75,8 +80,8 @@ def _packets_per_second(scenario: Resolved) -> float:
     graph = scenario.graph
     by_sender: dict[str, float] = {}
     for flow in scenario.traffic.flows:
-        size = min(graph.mtu, flow.request_bytes(graph.mtu)) + graph.header_bytes + FRAME_OVERHEAD_BYTES
-        window = min(RXE_WINDOW_PACKETS, flow.packets(graph.mtu)) * flow.qps
+        size = min(graph.mtu, flow.message, flow.streams()[0]) + graph.header_bytes + FRAME_OVERHEAD_BYTES
+        window = min(STOCK_RXE_WINDOW, flow.packets(graph.mtu)) * flow.qps
         line_rate = sum(port.rate for port in graph.ports_of(flow.source))
         by_window = window * SECOND / graph.round_trip(flow.ports(graph))
         by_sender[flow.source] = min(by_sender.get(flow.source, 0) + by_window, line_rate / 8 / size)
@@ -87,5 +92,5 @@ def _packets_per_second(scenario: Resolved) -> float:
 def _first_burst_packets(scenario: Resolved) -> int:
     by_start: Counter[int] = Counter()
     for flow in scenario.traffic.flows:
-        by_start[flow.start] += min(flow.packets(scenario.graph.mtu), RXE_WINDOW_PACKETS * flow.qps)
+        by_start[flow.start] += min(flow.packets(scenario.graph.mtu), STOCK_RXE_WINDOW * flow.qps)
     return max(by_start.values(), default=0)

@@ -4,6 +4,7 @@ from testbed.agent.messages import Build, CollectiveJob, FlowJob, Launch, Veth
 from testbed.scenario.resolved import Resolved
 from testbed.scenario.topology.graph import Graph
 from testbed.scenario.traffic.flows import Flow
+from testbed.scenario.traffic.pipelines import Pipeline, pipelines
 from testbed.scenario.traffic.sections import Traffic
 from testbed.scenario.values.clock import SECOND, timeout_code
 
@@ -20,7 +21,11 @@ def build(graph: Graph) -> Build:
 
 
 def launch(scenario: Resolved, traffic: Traffic, first_number: int, limit: int | None) -> Launch:
-    jobs = {flow.name: _flow(scenario, number, flow) for number, flow in enumerate(traffic.flows, first_number)}
+    flows = zip(traffic.flows, pipelines(traffic.flows, scenario.graph, scenario.devices), strict=True)
+    jobs = {
+        flow.name: _flow(scenario, number, flow, pipeline)
+        for number, (flow, pipeline) in enumerate(flows, first_number)
+    }
     collectives = [
         CollectiveJob([jobs[flow.name] for flow in each.flows], plan.hosts, plan.words, plan.list_transfers())
         for _, each in traffic.workloads
@@ -29,9 +34,9 @@ def launch(scenario: Resolved, traffic: Traffic, first_number: int, limit: int |
     return Launch([job for job in jobs.values() if job.program != "collective"], collectives, limit)
 
 
-def _flow(scenario: Resolved, number: int, flow: Flow) -> FlowJob:
+def _flow(scenario: Resolved, number: int, flow: Flow, pipeline: Pipeline) -> FlowJob:
     graph = scenario.graph
-    nic = scenario.devices.nics[flow.target if flow.verb == "read" else flow.source]
+    nic = scenario.devices.nics[flow.requester]
     paths = [graph.ports_along(nodes) for nodes in flow.fixed_paths()] or [[]] * flow.qps
     return FlowJob(
         number=number,
@@ -40,14 +45,14 @@ def _flow(scenario: Resolved, number: int, flow: Flow) -> FlowJob:
         target=flow.target,
         verb=flow.verb,
         streams=flow.streams(),
-        message=flow.request_bytes(graph.mtu),
-        depth=flow.depth(graph.mtu),
+        message=pipeline.request_bytes,
+        depth=pipeline.depth,
         start=flow.start,
         mtu=graph.mtu,
         time_per_byte=8 * SECOND / sum(port.rate for port in graph.ports_of(flow.target)),
         tos=flow.dscp << 2,
         timeout_code=timeout_code(nic.timeout),
-        retries=7 if nic.retries is None else nic.retries,
+        retries=nic.retries,
         ports_out=[[port.number for port in path] for path in paths],
         ports_back=[[graph.ports[port.far_end].number for port in reversed(path)] for path in paths],
     )

@@ -94,8 +94,6 @@ class Tables:
             assign(
                 node.nic,
                 bus=bus,
-                timeout=timeout,
-                ack_every=nic.ack_every,
                 ack_interval=timeout // 8,
                 ecn_capable=nic.ecn_capable,
             )

@@ -14,6 +14,8 @@ _FIELD_BITS = {
     "dst_ip": 0xFFF,
 }
 _QUEUEING_ALLOWANCE = 50 * US
+_LEAST_ACKS_PER_WINDOW = 2
+_LEAST_REORDER_BUFFER = 4_000_000
 
 
 def unhashed_bits(fields: list[str]) -> int:
@@ -25,6 +27,7 @@ def fill_nic(row: Any, scenario: Resolved, host: str) -> None:
     graph, nic, devices = scenario.graph, scenario.devices.nics[host], scenario.devices
     rate = sum(port.rate for port in graph.ports_of(host))
     reorders = any(switch.routing not in ("ecmp", "srv6") for switch in devices.switches.values())
+    whole_window = max(nic.max_in_flight * graph.largest_frame, _LEAST_REORDER_BUFFER)
     assign(
         row,
         rate=rate // 1000,
@@ -34,7 +37,9 @@ def fill_nic(row: Any, scenario: Resolved, host: str) -> None:
         selective=nic.recovery == "selective",
         paths=nic.paths if nic.paths > 1 else 0,
         keeps_order=not reorders and all(each.paths == 1 for each in devices.nics.values()),
-        reorder_buffer=nic.reorder_buffer,
+        reorder_buffer=whole_window if nic.reorder_buffer is None else nic.reorder_buffer,
+        max_in_flight=nic.max_in_flight,
+        ack_every=max(1, min(nic.ack_every, nic.max_in_flight // _LEAST_ACKS_PER_WINDOW)),
     )
     if nic.recovery != "selective":  # the rest is its own, and takes a walk between every two hosts
         return

@@ -60,6 +60,8 @@ def judge(
         hosts=readout.host_section(),
         dcbx=agreed.heard,
         duration_us=microseconds(readout.duration - began),
+        reads=frozenset(each.flow.name for play in plays for each in play.flows if each.flow.verb == "read"),
+        has_stock_rxe=bool(readout.engine.has_stock_rxe),
     )
     faults, objections = readout.fault_section(), validity.objections(readout, had_commands=bool(executions))
     unused = findings.unused_faults(faults, (microseconds(began), microseconds(readout.duration)) if since else None)

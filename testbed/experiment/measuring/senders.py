@@ -54,8 +54,9 @@ class Senders:
         end = outcome.end if outcome.end is not None and outcome.end <= launched.cut_off else None
         is_ok, start = end is not None and not outcome.problem, launched.base + flow.start
         elapsed = max(1, (min(self._readout.duration, launched.cut_off) if end is None else end) - start)
-        arrived = sum(each.counts["arrived_bytes"] for each in data) if outcome.arrived is None else outcome.arrived
-        delivered = flow.bytes if is_ok else min(flow.bytes, arrived)
+        delivered = sum(tally.counts["arrived_bytes"] for tally in data)
+        if outcome.arrived is not None:  # iperf3 sends on until it is stopped
+            delivered = min(flow.bytes, outcome.arrived)
         return FlowResult(
             **vars(self._seen(flow.name, flow.source, flow.target, flow.dscp, tallies, data)),
             status="ok" if is_ok else "stalled" if end is None else "failed",
@@ -70,7 +71,7 @@ class Senders:
     def _seen(self, name: str, source: str, target: str, dscp: int, tallies: list[Tally], data: list[Tally]) -> Sender:
         """`data` are the tallies that carried its payload. They give its paths, and the DSCP that was on the wire."""
         names, totals = self._readout.port_names, sum((tally.counts for tally in tallies), Counter[str]())
-        paths = {tuple(names[port] for port in route if port) for tally in data for route in tally.routes}
+        paths = {tuple(names[port] for port in route if port) for tally in data for route in tally.routes} - {()}
         return Sender(
             name=name,
             source=source,

@@ -1,6 +1,6 @@
 """Plain sentences on what happened in a run, and where."""
 
-from testbed.results.findings import balance, drops, pauses, transport
+from testbed.results.findings import balance, drops, pauses, timeouts, transport
 from testbed.results.findings.evidence import Evidence, finding
 from testbed.scenario.result_types import FaultResult, Finding
 
@@ -23,7 +23,9 @@ _DETECTORS = (
     pauses.scarce_credits,
     pauses.watchdogs,
     transport.unready_receivers,
+    timeouts.short_timeouts,
     transport.retransmissions,
+    timeouts.exhausted_retries,
     transport.small_windows,
     pauses.idle_pfc,
 )

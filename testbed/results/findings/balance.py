@@ -48,16 +48,14 @@ def collisions(evidence: Evidence) -> Iterator[Finding]:
 
 
 def reordering(evidence: Evidence) -> Iterator[Finding]:
-    """NAKs although nothing was lost."""
-    reasons = ("buffer_drops", "injected_drops", "watchdog_drops", "no_route_drops")
-    hurt = [each for each in evidence.senders if each.counts["naks"] > 1]
-    if hurt and not any(port[reason] for port in evidence.ports.values() for reason in reasons):
+    """Gaps although nothing was lost. A gap draws a NAK, unless it is in a READ's responses."""
+    gaps = {each.name: each.counts["naks"] + each.counts["implied_naks"] for each in evidence.senders}
+    if (hurt := {name: count for name, count in gaps.items() if count}) and evidence.lost_nothing:
         yield finding(
             "reordering",
             [],
-            f"No packet was dropped, yet {listed(each.name for each in hurt)} drew "
-            f"{counted(sum(each.counts['naks'] for each in hurt), 'NAK')}: packets overtook each other, or were "
-            "damaged, and go-back-N takes that for loss. `nic.recovery: selective` puts them back in order.",
+            f"No packet was dropped, yet {listed(hurt)} met {counted(sum(hurt.values()), 'gap')} in the PSNs: packets "
+            "overtook each other, and go-back-N takes that for loss. `nic.recovery: selective` restores the order.",
         )
     for host, counters in evidence.hosts.items():
         if dropped := counters["reorder_drops"]:

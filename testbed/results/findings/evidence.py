@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from testbed.scenario.counters import OTHER_DROPS
 from testbed.scenario.devices.nic import Nic
 from testbed.scenario.devices.switch import NicPort, Switch
 from testbed.scenario.result_types import DcbxResult, Finding, FindingKind, FlowResult, QueuePairResult, Sender
@@ -12,6 +14,7 @@ from testbed.scenario.values.clock import US
 from testbed.scenario.values.units import TIME
 
 Queue = tuple[str, str]  # a port, and a priority as the result spells it
+_LOSSES = ("buffer_drops", *OTHER_DROPS, "trimmed", "damaged")
 
 
 @dataclass(frozen=True)
@@ -28,11 +31,22 @@ class Evidence:
     hosts: dict[str, dict[str, Any]]
     dcbx: dict[str, DcbxResult]
     duration_us: float
+    has_stock_rxe: bool = False
+    reads: frozenset[str] = frozenset()  # the flows whose verb is READ
 
     @property
     def senders(self) -> list[Sender]:
         """The flows, and the queue pairs of commands. Only flows have a goodput."""
         return [*self.flows, *self.queue_pairs]
+
+    @cached_property
+    def lost_nothing(self) -> bool:
+        """Whether no packet at all was dropped, trimmed or damaged."""
+        ports = any(port[name] for port in self.ports.values() for name in _LOSSES)
+        return not ports and not any(host["no_route_drops"] or host["reorder_drops"] for host in self.hosts.values())
+
+    def requester_of(self, sender: Sender) -> str:
+        return sender.target if sender.name in self.reads else sender.source
 
     def each_queue(self) -> Iterator[tuple[Queue, dict[str, Any]]]:
         for port, priorities in self.queues.items():

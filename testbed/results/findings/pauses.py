@@ -181,5 +181,5 @@ def idle_pfc(evidence: Evidence) -> Iterator[Finding]:
     if any(flow.counts["cnps"] for flow in evidence.flows):
         text += " Congestion control slowed the senders first."
     elif any(flow.counts["window_stalls"] for flow in evidence.flows):
-        text += " The senders stopped first, at rxe's window of 128 unacknowledged packets."
+        text += " The senders stopped first, with a full window of unacknowledged packets."
     yield finding("pfc-idle", [port], text, alarm=False)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from testbed.results.findings.evidence import Evidence, finding, listed
+from testbed.scenario.devices.nic import STOCK_RXE_WINDOW
 from testbed.scenario.result_types import Finding
-from testbed.scenario.topology.graph import RXE_WINDOW_PACKETS
 from testbed.scenario.values.units import TIME
 from testbed.scenario.values.wording import counted
 
@@ -12,8 +12,9 @@ from testbed.scenario.values.wording import counted
 def retransmissions(evidence: Evidence) -> Iterator[Finding]:
     if not (flows := [flow for flow in evidence.senders if flow.counts["retransmitted_packets"]]):
         return
-    resent, sent, naks, timeouts = (
-        sum(flow.counts[key] for flow in flows) for key in ("retransmitted_packets", "sent_packets", "naks", "timeouts")
+    resent, sent, naks, implied_naks, timeouts = (
+        sum(flow.counts[key] for flow in flows)
+        for key in ("retransmitted_packets", "sent_packets", "naks", "implied_naks", "timeouts")
     )
     selective = any(counters["selective_resends"] for counters in evidence.hosts.values())
     lost_nothing = not any(flow.counts["dropped_packets"] or flow.lost_on for flow in flows)
@@ -23,7 +24,7 @@ def retransmissions(evidence: Evidence) -> Iterator[Finding]:
         [],
         f"{'Selective repeat' if selective else 'Go-back-N'} resent {counted(resent, 'packet')} "
         f"of the {sent:,} that {listed(flow.name for flow in flows)} "
-        f"sent, after {counted(naks, 'NAK')} and {counted(timeouts, 'timeout')}.",
+        f"sent, after {counted(naks + implied_naks, 'NAK')} and {counted(timeouts, 'timeout')}.",
         alarm=not only_trimmed,
     )
 
@@ -47,14 +48,19 @@ def small_windows(evidence: Evidence) -> Iterator[Finding]:
             continue
         ports = [graph.ports[name] for name in flow.paths[0]]
         round_trip, line_gbps = graph.round_trip(ports), min(port.rate for port in ports) / 1e9
-        most_gbps = RXE_WINDOW_PACKETS * graph.mtu * 8000 / round_trip
+        window = evidence.nics[evidence.requester_of(flow)].max_in_flight
+        limit, remedy = "`nic.max_in_flight` allows", "Raise it, or use more queue pairs (`qps`)."
+        if evidence.has_stock_rxe and window > STOCK_RXE_WINDOW:
+            window, limit = STOCK_RXE_WINDOW, "stock rxe keeps at most"
+            remedy = "Hardware has no such limit. More queue pairs (`qps`) lift it, and so does the guest engine."
+        most_gbps = window * graph.mtu * 8000 / round_trip
         if most_gbps < line_gbps and flow.goodput_gbps <= most_gbps * 1.02:
             yield finding(
                 "window-limited",
                 flow.paths[0][:1],
-                f"Flow {flow.name} waited for ACKs: rxe keeps at most {RXE_WINDOW_PACKETS} packets unacknowledged, "
-                f"which over a round trip of {TIME.rounded(round_trip)} allows {most_gbps:.0f} of {line_gbps:g} Gb/s. "
-                "Hardware has no such limit. More queue pairs (`qps`) lift it.",
+                f"Flow {flow.name} waited for ACKs: {limit} {counted(window, 'packet')} unacknowledged, "
+                f"which over a round trip of {TIME.rounded(round_trip)} gives {most_gbps:.0f} of {line_gbps:g} Gb/s. "
+                f"{remedy}",
                 flow=flow.name,
             )
 

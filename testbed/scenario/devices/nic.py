@@ -18,6 +18,8 @@ from testbed.scenario.values.fields import (
 )
 from testbed.scenario.values.units import TIME
 
+STOCK_RXE_WINDOW = 128  # packets, whatever `max_in_flight` says
+
 
 class Nic(NicPort):
     congestion_control: Annotated[str, one_of("none", "dcqcn", "window")] = "dcqcn"
@@ -31,8 +33,9 @@ class Nic(NicPort):
     recovery: Annotated[str, one_of("go-back-n", "selective")] = "go-back-n"
     """How lost packets are resent: by rxe's go-back-N, or by [selective repeat](transports.md#selective-repeat) in the
     NIC."""
-    reorder_buffer: Size = 4_000_000
-    """Under selective repeat, a host's room for early packets."""
+    reorder_buffer: Annotated[Size | None, *or_word("auto")] = None
+    """Under selective repeat, a host's room for early packets. `auto` holds `max_in_flight` packets, and at least
+    4MB."""
     reorder_window: Annotated[Time | None, *or_word("auto")] = None
     """Under selective repeat, how far a packet may be overtaken before it counts as lost. `auto` is the longest round
     trip and 50us."""
@@ -46,8 +49,10 @@ class Nic(NicPort):
     """The retransmission timeout of flows' queue pairs, rounded to 4.096 us x 2^n."""
     retries: Annotated[int | None, whole(0, 7), *or_word("forever")] = 7
     """How often a flow's queue pair resends without an answer before it fails. Hardware has no `forever`."""
+    max_in_flight: Annotated[int, whole(1, 32_000)] = 16_384
+    """The most packets that a queue pair may have unanswered: see [The window](transports.md#the-window)."""
     ack_every: Annotated[int, whole(1, 66)] = 8
-    """The NIC asks for an ACK once in this many packets."""
+    """The NIC asks for an ACK once in this many packets, and at least twice in a window."""
 
     @model_validator(mode="after")
     def _has_what_it_needs(self) -> Self:

@@ -24,7 +24,7 @@ from testbed.scenario.values.fields import SWITCHED, Choice, OrFalse, OrWord, Ra
 
 # These keys are listed last, where people write them. A class would list its inherited fields first.
 _LATE_AT_THE_TOP = ("flows", "workloads", "commands", "limit", "slowdown", "sample", "capture", "fct_offset", "expect")
-_LATE = ("unequal", "dcbx", "deadline", "timeout", "retries", "ack_every")
+_LATE = ("unequal", "dcbx", "deadline", "timeout", "retries", "max_in_flight", "ack_every")
 _PLAIN = {
     str: Written("text", type=["string", "number"]),
     bool: Written("true or false", type="boolean"),

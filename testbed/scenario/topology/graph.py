@@ -10,7 +10,6 @@ from testbed.scenario.topology.section import Topology
 
 HEADER_BYTES = 58  # Ethernet, IPv4, UDP, BTH and ICRC
 FRAME_OVERHEAD_BYTES = 24  # FCS, preamble and gap
-RXE_WINDOW_PACKETS = 128
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
-from testbed.scenario.topology.graph import RXE_WINDOW_PACKETS, Graph, Port
+from testbed.scenario.topology.graph import Graph, Port
 from testbed.scenario.values.fields import (
     AS_SIZE,
     ItemName,
@@ -26,8 +26,6 @@ MOST_FLOW_SIZE = "100GB"
 MOST_PATH_SWITCHES = 15
 _DEFAULT_MESSAGE = 1 << 20
 _PERFTEST_LEAST_MESSAGES = 5
-# rxe sends a READ's responses all at once, and notices a lost one only when the next READ's arrive.
-_READ_PACKETS = 16
 
 
 def _not_a_tos_byte(value: Any) -> Any:
@@ -52,7 +50,7 @@ class Flow(Section):
     program: Annotated[str, one_of("builtin", "ib_write_bw", "iperf3")] = "builtin"
     """The built-in program checks every byte. `ib_write_bw` is unmodified, and `iperf3` sends TCP."""
     verb: Annotated[str, one_of("write", "read", "send")] = "write"
-    """The RDMA operation. READs are posted 16 packets at a time."""
+    """The RDMA operation. A message is read in pieces: of 16 packets, or more on a long path."""
     start: Time = 0
     """When it begins."""
     qps: Annotated[int, whole(1, 128)] = 1
@@ -60,7 +58,7 @@ class Flow(Section):
     message: Annotated[int, between(SIZE, "1", "256MiB"), AS_SIZE] = _DEFAULT_MESSAGE
     """The bytes are sent as messages of this size."""
     in_flight: Annotated[int | None, whole(1, 1024), *or_word("auto")] = None
-    """Messages posted at once. 1 makes each wait for the last, and `auto` fills the window."""
+    """Messages posted at once. 1 makes each wait for the last, and `auto` fills the path and its queues."""
     dscp: Dscp = 26
     """The DSCP of its packets, not the TOS byte. Default: 26, or 0 for TCP."""
     path: list[str] | None = None
@@ -105,6 +103,11 @@ class Flow(Section):
         return self.program != "iperf3"
 
     @property
+    def requester(self) -> str:
+        """The host that posts its requests, whose NIC's timeout, retries and window apply."""
+        return self.target if self.verb == "read" else self.source
+
+    @property
     def placed(self) -> list[list[str]]:
         """The nodes that SRv6 placement chose for each queue pair."""
         return self._placed
@@ -118,27 +121,9 @@ class Flow(Section):
         share, extra = divmod(self.bytes, self.qps)
         return [share + (index < extra) for index in range(self.qps)]
 
-    def request_bytes(self, mtu: int) -> int:
-        largest = _READ_PACKETS * mtu if self.verb == "read" else self.message
-        return min(self.message, largest, self.streams()[0])
-
-    def packets_per_request(self, mtu: int) -> int:
-        return math.ceil(self.request_bytes(mtu) / mtu)
-
-    def requests_per_stream(self, mtu: int) -> int:
-        return math.ceil(self.streams()[0] / self.request_bytes(mtu))
-
-    def depth(self, mtu: int) -> int:
-        """How many requests each queue pair keeps posted: by default, enough to fill rxe's window."""
-        if self.in_flight:
-            wanted = self.in_flight * math.ceil(min(self.message, self.streams()[0]) / self.request_bytes(mtu))
-        else:
-            wanted = RXE_WINDOW_PACKETS
-        filling = math.ceil(RXE_WINDOW_PACKETS / self.packets_per_request(mtu)) + 1
-        return min(wanted, filling, self.requests_per_stream(mtu))
-
     def packets(self, mtu: int) -> int:
-        return self.qps * self.requests_per_stream(mtu) * self.packets_per_request(mtu)
+        messages, rest = divmod(self.streams()[0], self.message)
+        return self.qps * (messages * math.ceil(self.message / mtu) + math.ceil(rest / mtu))
 
     def ports(self, graph: Graph) -> list[Port]:
         """Its pinned path, or one of those that ECMP may give it."""

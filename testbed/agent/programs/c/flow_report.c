@@ -1,6 +1,6 @@
 /*
  * Preloaded into an unmodified program that is one of a scenario's flows, to speak for it as flows.c would.
- * TESTBED_FLOW holds "OUTPUT_FD QUEUE_PAIRS MESSAGES START_NS". The origin comes on standard input.
+ * TESTBED_FLOW holds "OUTPUT_FD QUEUE_PAIRS MESSAGES START_NS RETRIES". The origin comes on standard input.
  * Times are the kernel's, so they are read by system call: another preloaded library may scale the C library's.
  */
 #define _GNU_SOURCE
@@ -16,14 +16,14 @@
 #define NEXT(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
 #define SECOND 1000000000ULL
 
-static int output = -1;
+static int output = -1, retries = -1;
 static uint64_t unconnected, incomplete, start_ns;
 static int (*real_poll)(struct ibv_cq *, int, struct ibv_wc *);
 
 __attribute__((constructor)) static void start(void)
 {
-	sscanf(getenv("TESTBED_FLOW") ?: "", "%d %" SCNu64 " %" SCNu64 " %" SCNu64, &output, &unconnected,
-	       &incomplete, &start_ns);
+	sscanf(getenv("TESTBED_FLOW") ?: "", "%d %" SCNu64 " %" SCNu64 " %" SCNu64 " %d", &output, &unconnected,
+	       &incomplete, &start_ns, &retries);
 }
 
 static uint64_t now_ns(void)
@@ -46,8 +46,11 @@ static void report_connected(uint32_t qpn, uint32_t peer_qpn)
 	syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, TIMER_ABSTIME, &(struct timespec){ at_ns / SECOND, at_ns % SECOND }, NULL);
 }
 
+/* perftest has no option for the retry count, except with rdma_cm. */
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *wanted, int mask)
 {
+	if (mask & IBV_QP_RETRY_CNT && retries >= 0)
+		wanted->retry_cnt = retries;
 	int error = NEXT(ibv_modify_qp)(qp, wanted, mask);
 	struct ibv_qp_attr found;
 	struct ibv_qp_init_attr unused;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_READS = 16, HOP_LIMIT = 64, RETRY_FOR_EVER = 7 };
+enum { MOST_READS = 64, HOP_LIMIT = 64, RETRY_FOR_EVER = 7 };
 static const int ACCESS = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
 
 void fail(const char *what)

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-/* What the guest's rxe does differently from the stock module. adapt-rxe.sh puts in the calls. Its protocol is untouched. */
+/* What the guest's rxe does differently from the stock module. adapt-rxe.sh puts in the calls. */
 #pragma once
 #include <linux/delay.h>
 #include <linux/hrtimer.h>
 #include <linux/workqueue.h>
+
+#include "rxe_transport.h"
 
 struct ib_device;
 struct net_device;

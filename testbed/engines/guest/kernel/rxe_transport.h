@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/*
+ * Where the guest's rxe follows a card, and stock rxe does not. adapt-rxe.sh puts in the calls.
+ *
+ * A card fetches a packet from memory when the wire is ready for it, and its timeout runs from when the packet has
+ * left. So the NIC reports what it has sent (bpf/nic/fetching.h), and rxe stays only a few packets ahead of it. The
+ * window is then the NIC's business, and a large one costs no memory.
+ */
+#pragma once
+#include <linux/ktime.h>
+#include <linux/list.h>
+
+struct exact_timer;
+struct resp_res;
+struct rxe_pkt_info;
+struct rxe_qp;
+struct sk_buff;
+
+/* A queue pair's requests, or its READ responses. */
+struct guest_direction {
+	u32 backlog;      /* the packets that rxe has made and the NIC has not sent */
+	bool has_nic;     /* the NIC has reported on them; what a host sends to itself never gets there */
+	bool is_held_back;
+};
+
+struct guest_queue_pair {
+	struct hlist_node listed;
+	struct_group(until_reset,
+		struct guest_direction requests, responses;
+		u32 nic_state;   /* the flags of the NIC's last report on the requests */
+		u32 awaited_psn; /* the last that an answer is due for, if `awaits` */
+		u32 unsent_psn;  /* the first that has never been sent, if `has_sent` */
+		u32 arrived_psn; /* requests before it are known to have arrived, while `catches_up` */
+		u32 last_read_psn, stale_requests;
+		bool awaits, has_sent, catches_up, has_been_read;
+		ktime_t silent_since;
+	);
+};
+
+void guest_reset_queue_pair(struct rxe_qp *qp);
+void guest_forget_queue_pair(struct rxe_qp *qp);
+int guest_register_reports(void);
+
+/* The requester */
+bool guest_holds_request(struct rxe_qp *qp);
+int guest_send_request(struct rxe_qp *qp, struct rxe_pkt_info *packet, struct sk_buff *frame);
+void guest_catch_up(struct rxe_qp *qp);
+void guest_retransmit_timer(struct exact_timer *timer);
+bool guest_retries_for_ever(struct rxe_qp *qp);
+bool guest_nic_resends(struct rxe_qp *qp);
+
+/* The responder */
+void guest_request_arrived(struct rxe_qp *qp, struct rxe_pkt_info *packet);
+bool guest_holds_response(struct rxe_qp *qp);
+bool guest_skips_responses(struct rxe_qp *qp, struct resp_res *read);
+int guest_send_response(struct rxe_qp *qp, struct rxe_pkt_info *packet, struct sk_buff *frame);

@@ -1,0 +1,58 @@
+"""How much a flow's program keeps posted.
+
+Each posted request needs memory of its own to land in. So a program posts what its path could ever hold, on the wire
+and in a full queue, and not all that `nic.max_in_flight` would allow.
+"""
+
+import math
+from dataclasses import dataclass
+
+from testbed.scenario.devices.overrides import Devices
+from testbed.scenario.topology.graph import FRAME_OVERHEAD_BYTES, Graph
+from testbed.scenario.traffic.flows import Flow
+from testbed.scenario.values.clock import SECOND
+
+_LEAST_PACKETS = 128
+_MOST_REQUESTS = 8192  # of all a flow's queue pairs, which share a completion queue
+_MOST_QUEUED_BYTES = 512_000_000  # that all flows together allow for
+_MOST_READS, _USUAL_READ_PACKETS = 64, 16  # the first as in agent/programs/c/verbs.c
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """Of each of a flow's queue pairs."""
+
+    request_bytes: int
+    depth: int
+    """How many requests are posted at once."""
+    packets: int
+    """The most that can be in flight."""
+
+
+def pipelines(flows: list[Flow], graph: Graph, devices: Devices) -> list[Pipeline]:
+    return [_pipeline(flow, graph, devices, _MOST_QUEUED_BYTES // len(flows)) for flow in flows]
+
+
+def _pipeline(flow: Flow, graph: Graph, devices: Devices, most_queued: int) -> Pipeline:
+    mtu, ports, window = graph.mtu, flow.ports(graph), devices.nics[flow.requester].max_in_flight
+    share = flow.streams()[0]
+    message = min(flow.message, share)
+    packet_bytes = min(message, mtu) + graph.header_bytes + FRAME_OVERHEAD_BYTES
+    rate = sum(port.rate for port in graph.ports_of(flow.source))
+    # Selective repeat needs a second round trip to fill a gap.
+    on_wire = 2 * graph.round_trip(ports) * rate / (8 * SECOND * packet_bytes)
+    buffers = [(devices.switches.get(port.peer) or devices.nics[port.peer]).buffer for port in ports]
+    queued = min(max(buffers), most_queued) / mtu
+    packets = min(window, max(_LEAST_PACKETS, math.ceil((on_wire + queued) / flow.qps)))
+    request_bytes = min(message, _read_packets(packets) * mtu) if flow.verb == "read" else message
+    per_request = math.ceil(request_bytes / mtu)
+    filling = math.ceil(packets / per_request) + 1
+    wanted = flow.in_flight * math.ceil(message / request_bytes) if flow.in_flight else packets
+    depth = min(wanted, filling, math.ceil(share / request_bytes), max(_LEAST_PACKETS, _MOST_REQUESTS // flow.qps))
+    return Pipeline(request_bytes, depth, min(window, depth * per_request))
+
+
+def _read_packets(in_flight: int) -> int:
+    """A READ's responses come whatever the window, so it is a small part of that. Only so many can be outstanding."""
+    large_enough: int = 2 ** round(math.log2(in_flight / _MOST_READS))
+    return max(1, min(_USUAL_READ_PACKETS, in_flight // 8), int(large_enough))
