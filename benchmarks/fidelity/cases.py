@@ -100,7 +100,8 @@ def _fabric(size: str, *sources: str, topology: dict[str, Any] | None = None, **
 
 
 def _as_ns3(nic: dict[str, Any], alpha: str = "1/8", **pfc: Any) -> dict[str, Any]:
-    return {"switch": {"buffer": "4MiB", "pfc": {"alpha": alpha, **pfc}}, "nic": nic}
+    window = {"max_in_flight": 128}  # ns-3's 512 KiB
+    return {"switch": {"buffer": "4MiB", "pfc": {"alpha": alpha, **pfc}}, "nic": nic | window}
 
 
 def _incast(nic: dict[str, Any], alpha: str = "1/8", **pfc: Any) -> dict[str, Any]:
