@@ -94,6 +94,9 @@ STEP int sender_rewind(u32 number, u32 psn)
 {
 	struct send_state *sender = SEND_STATE(number);
 
+	/* A READ request came twice. The responses to earlier ones have yet to leave, and are still wanted. */
+	if (sender->key.responses && sender->packets.head && psn_distance(psn, PACKET(sender->packets.head)->psn) > 0)
+		return 0;
 	sender->acked_psn = psn - 1;
 	/* rxe ignores further NAKs until it gets an ACK. */
 	sender->ack_request_due = true;

@@ -84,6 +84,12 @@ def test_each_duplicate_takes_its_time_on_the_link(run, port, profile, faults):
     assert findings(result, "duplicates")[0]["ports"] == [port]
 
 
+def test_a_read_that_is_asked_for_twice_is_answered_twice_and_nothing_is_lost(run):
+    result = run(fabric(flow(verb="read"), nic=NO_DCQCN, faults=[{"port": "h4:leaf2", "duplicate": "100%"}]))
+    assert (result["flows.a.status"], result["flows.a.timeouts"]) == ("ok", 0)
+    assert 245 * FRAME_US < result["flows.a.fct_us"] < 2 * 245 * FRAME_US + 15
+
+
 def test_duplicates_wait_for_credit(run):
     result = run(
         fabric(profile="infiniband-like", faults=[{"port": PORT, "duplicate": "50%"}, STUCK | {"end": "100us"}])
