@@ -127,3 +127,4 @@ def test_mpi_over_libfabric(run):
     assert result.problems == []
     took_us = float(re.search(r"in ([\d.]+) us", result["commands.0.stdout"])[1])
     assert took_us > 1.5e6 * 8 / 100e3  # no quicker than its links
+    assert result.data["queues"]["h1:leaf1"]["3"]["tx_bytes"] > 4.5e6  # by its DSCP of 26

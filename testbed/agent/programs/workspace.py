@@ -32,6 +32,12 @@ _ON_HOST = f"""#!/bin/sh
 shift
 exec nsenter $namespaces --wdns={WORK} sh -c "$*"
 """
+# with-dscp DSCP PROGRAM... Its library goes first, because the native engine's calls libibverbs directly.
+_WITH_DSCP = f"""#!/bin/sh
+export TESTBED_DSCP="$1" LD_PRELOAD="{LIBRARIES}/traffic_class.so${{LD_PRELOAD:+:$LD_PRELOAD}}"
+shift
+exec "$@"
+"""
 
 
 def create(programs: Path) -> None:
@@ -42,8 +48,9 @@ def create(programs: Path) -> None:
     for library in programs.glob("*.so"):
         shutil.copy(library, LIBRARIES)  # the cache may be closed to other users
     WORK.chmod(0o1777)
-    (_ROOT / "bin" / "on-host").write_text(_ON_HOST)
-    (_ROOT / "bin" / "on-host").chmod(0o755)
+    for name, script in (("on-host", _ON_HOST), ("with-dscp", _WITH_DSCP)):
+        (_ROOT / "bin" / name).write_text(script)
+        (_ROOT / "bin" / name).chmod(0o755)
     launchers.install(_ROOT)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from testbed.scenario.topology.graph import Graph
 from testbed.scenario.traffic.commands import Command, Patience, Ready, Runnable, Word, as_arguments
 from testbed.scenario.traffic.flows import Flow
 from testbed.scenario.traffic.workload import Expansion, SomeHosts, Surroundings, Workload, chosen_hosts
@@ -21,7 +22,7 @@ _MPI_STACKS = {
     ),
     "libfabric": (
         "--mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include verbs -x FI_PROVIDER=verbs,ofi_rxm "
-        "-x FI_UNIVERSE_SIZE={ranks} -x FI_VERBS_TOS={tos}"
+        "-x FI_UNIVERSE_SIZE={ranks}"
     ),
 }
 
@@ -49,7 +50,7 @@ class Pair(Tool):
     def expand(self, around: Surroundings) -> Expansion:
         Flow.model_construct(source=self.source, target=self.target).check_against(around.graph)
         port = _FIRST_PORT + around.number
-        server, client, ready = self.lines(around.graph.mtu, port, shlex.join(self.options))
+        server, client, ready = self.lines(around.graph, port, shlex.join(self.options))
         return Expansion(
             commands=[
                 self.command("server", self.target, server, ready=ready),
@@ -57,8 +58,12 @@ class Pair(Tool):
             ]
         )
 
-    def lines(self, mtu: int, port: int, options: str) -> tuple[str, str, Ready]:
+    def lines(self, graph: Graph, port: int, options: str) -> tuple[str, str, Ready]:
         raise NotImplementedError
+
+    def rdma_cm_target(self, graph: Graph) -> str:
+        """rdma_cm takes the version of IP from the address that it is given."""
+        return f"{self.target}-v6" if graph.ip == 6 else self.target
 
 
 class Perftest(Pair):
@@ -84,7 +89,8 @@ class Perftest(Pair):
             self.iterations = 100
         return self
 
-    def lines(self, mtu: int, port: int, options: str) -> tuple[str, str, Ready]:
+    def lines(self, graph: Graph, port: int, options: str) -> tuple[str, str, Ready]:
+        mtu = graph.mtu
         if self.connection == "ud" and (self.size or 0) > mtu:
             raise Problem(("size",), f"a datagram is at most the MTU, {mtu} bytes")
         size = self.size or (2 if self.test.endswith("lat") else mtu if self.connection == "ud" else 65536)
@@ -92,20 +98,25 @@ class Perftest(Pair):
         words += [] if "atomic" in self.test else [f"--size={size}"]
         words += ["--noPeak --report_gbits"] if self.test.endswith("bw") else []
         words += [f"-R --tos={self.dscp << 2}" if self.rdma_cm else f"-x $TESTBED_GID_INDEX --tclass={self.dscp << 2}"]
+        words += ["--ipv6-addr"] if self.rdma_cm and graph.ip == 6 else []
         line = " ".join([*words, options])
-        return line, f"{line} {self.target}", Ready(rdma_port=port) if self.rdma_cm else Ready(port=port)
+        if self.rdma_cm:
+            return line, f"{line} {self.rdma_cm_target(graph)}", Ready(rdma_port=port)
+        return line, f"{line} {self.target}", Ready(port=port)
 
 
 class Rping(Pair):
-    def lines(self, mtu: int, port: int, options: str) -> tuple[str, str, Ready]:
-        line = f"rping -v -V -C {self.iterations} -S {self.size or 64} -a {self.target} -p {port} {options}"
+    def lines(self, graph: Graph, port: int, options: str) -> tuple[str, str, Ready]:
+        line = f"with-dscp {self.dscp} rping -v -V -C {self.iterations} -S {self.size or 64}"
+        line += f" -a {self.rdma_cm_target(graph)} -p {port} {options}"
         return f"{line} -s", f"{line} -c", Ready(rdma_port=port)
 
 
 class Pingpong(Pair):
-    def lines(self, mtu: int, port: int, options: str) -> tuple[str, str, Ready]:
-        line = f"ibv_rc_pingpong -c -g $TESTBED_GID_INDEX -m {mtu} -n {self.iterations} -s {self.size or 4096}"
-        return f"{line} -p {port} {options}", f"{line} -p {port} {options} {self.target}", Ready(port=port)
+    def lines(self, graph: Graph, port: int, options: str) -> tuple[str, str, Ready]:
+        line = f"with-dscp {self.dscp} ibv_rc_pingpong -c -g $TESTBED_GID_INDEX -m {graph.mtu} -n {self.iterations}"
+        line += f" -s {self.size or 4096} -p {port} {options}"
+        return line, f"{line} {self.target}", Ready(port=port)
 
 
 class Mpi(Tool):
@@ -114,11 +125,13 @@ class Mpi(Tool):
     run: Runnable
     """The MPI program, as a list or as a script for `sh`."""
     stack: Annotated[str, one_of(*_MPI_STACKS)] = "ucx"
-    """What carries Open MPI's messages."""
+    """What carries Open MPI's messages. `libfabric` always uses IPv4."""
 
     def expand(self, around: Surroundings) -> Expansion:
         hosts = chosen_hosts("hosts", self.hosts, around.graph)
         launcher = f"mpirun --allow-run-as-root --prtemca plm_ssh_agent on-host --bind-to none -H {','.join(hosts)}"
         stack = _MPI_STACKS[self.stack].format(tos=self.dscp << 2, ranks=len(hosts))
         line = f"{launcher} --mca btl self --mca osc ^ucx {stack} {shlex.join(as_arguments(self.run))}"
+        if self.stack == "libfabric":  # it has no working setting for this. The ranks inherit the library
+            line = f"with-dscp {self.dscp} {line}"
         return Expansion(commands=[self.command("mpirun", hosts[0], line, rdma=True)])

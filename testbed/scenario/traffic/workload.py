@@ -54,7 +54,7 @@ class Workload(Section):
     start: Time = 0
     """When it begins."""
     dscp: Dscp = 26
-    """The DSCP of its packets."""
+    """The DSCP of its RoCE packets. What a program exchanges in order to connect has DSCP 0."""
 
     def expand(self, around: Surroundings) -> Expansion:
         """Raises Problem."""
