@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
-from testbed.scenario.devices.profiles import PROFILES, overlay
+from testbed.scenario.devices.profiles import PROFILES, overlay, with_profile
 from testbed.scenario.devices.switch import Switch
 from testbed.scenario.expectations import Expectation
 from testbed.scenario.faults import MOST_FAULTS, Fault
@@ -68,6 +68,12 @@ class Document(TrafficSections):
         """Without its defaults, some of which depend on what an override changes."""
         return self._switch_as_written
 
+    def amend_switch(self, changes: dict[str, Any]) -> None:
+        """Raises Problem."""
+        self._switch_as_written = overlay(self._switch_as_written, changes)
+        with within("switch"):
+            self.switch = Switch.model_validate(self._switch_as_written)
+
 
 def check(written: dict[str, Any]) -> Document:
     """Lay the profile under a scenario, and check each key and value by itself. Raises Problem."""
@@ -75,8 +81,7 @@ def check(written: dict[str, Any]) -> Document:
         raise Problem(("format",), f"this is format {version}, from a newer testbed. This one reads up to {FORMAT}")
     if str(version) == "1":
         written = _from_format_1(written)
-    for section, settings in PROFILES.get(str(written.get("profile")).strip().lower(), {}).items():
-        written = written | {section: overlay(settings, written.get(section) or {})}
+    written = with_profile(written)
     with within():
         document = Document.model_validate(written)
     document._switch_as_written = written.get("switch") or {}

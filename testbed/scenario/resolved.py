@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from testbed.scenario import combinations
+from testbed.scenario.devices import profiles
 from testbed.scenario.devices.overrides import Devices
 from testbed.scenario.document import Document, check
 from testbed.scenario.expectations import result_levels
@@ -20,7 +21,7 @@ from testbed.scenario.sizing import MOST_MEMORY_MIB, Sizing
 from testbed.scenario.topology import placement
 from testbed.scenario.topology.graph import Graph
 from testbed.scenario.traffic.sections import TRAFFIC_SECTIONS, Traffic
-from testbed.scenario.unused import Unused, check_unused
+from testbed.scenario.unused import Excuses, check_unused, check_unused_topology
 from testbed.scenario.values.fields import Place, Problem, require_known
 from testbed.scenario.values.units import TIME
 from testbed.scenario.values.validation import within
@@ -59,22 +60,20 @@ class Resolved:
 def resolve(written: dict[str, Any], folder: Path, changed: Collection[Place] = ()) -> Resolved:
     """Check a scenario as it was read, and resolve it. Raises Problem.
 
-    `changed` are the places that `--set` has changed. Switching a mechanism off there also drops its settings, so that
-    any scenario can be run as its own control. So does format 1, which took settings that had no effect.
+    `changed` are the places that `--set` has changed.
     """
-
-    def is_excused(unused: Unused) -> bool:
-        is_switched_off = any({unused.cause, "profile"}.intersection(place) for place in changed)
-        is_set_too = any(place[: len(unused.place)] == tuple(map(str, unused.place)) for place in changed)
-        return document.format == 1 or (is_switched_off and not is_set_too)
-
     document = check(written)
+    excuses = Excuses(written, changed, document.format == 1)
+    check_unused_topology(document, excuses)
     graph = Graph(document.topology)
+    if document.format > 1:
+        own = written.get("switch") or {}
+        document.amend_switch(profiles.fitted(document.profile, graph, document.switch.buffer, own, document.overrides))
     devices = Devices(graph, document)
     combinations.check(document, devices)
-    check_unused(document, devices, is_excused)
     traffic = Traffic(document, graph, folder, document.seed)
     combinations.check_commands(traffic.commands, document)
+    check_unused(document, devices, traffic, excuses)
     with within("setup"):
         files = document.setup.find_files(folder)
     fault_plan = plan_faults(document, graph, traffic, folder, {})

@@ -100,7 +100,8 @@ def test_marks_rise_in_proportion_between_the_thresholds(run):
 
 
 def test_a_packet_that_is_not_ecn_capable_is_never_marked(run):
-    result = marks(run, {"kmin": "20KB", "kmax": "40KB"}, ecn_capable=False)
+    result = marks(run, True, ecn_capable=False)
+    assert result["ports.leaf2:h4.peak_queue_bytes"] > 200_000  # twice the default kmin
     assert {bits for (bits,) in tshark(result, "infiniband", "ip.dsfield.ecn")} == {"0"}
     assert result["ports.*.ecn_marked"] == 0
 

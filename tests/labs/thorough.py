@@ -24,7 +24,7 @@ NEAR_MISSES = [
     ("05-victim", "shares.yaml", "[2, 3, 4]", "[]", "PFC still holds"),
     ("05-victim", "shares.yaml", "weight: 20", "weight: 40", "c takes as long"),
     ("06-dcqcn", "tune.yaml", "increase_period: 50us", "", "All is done"),
-    ("06-dcqcn", "tune.yaml", "{kmin: 20KB, kmax: 200KB, pmax: 20%}", "false", "PFC is the exception"),
+    ("06-dcqcn", "tune.yaml", "kmin: 20KB, kmax: 200KB", "kmin: 4MB, kmax: 5MB", "PFC is the exception"),
     ("07-classes", "inherited.yaml", "26: 3, 46: 5, 48: 6}, pfc: {priorities: [3]}",
         "26: 4}, pfc: {priorities: [3, 4]}", "Every pause"),
     ("07-classes", "inherited.yaml", "overrides:", "description:", "RoCE is lossless"),

@@ -2,7 +2,16 @@
 
 from typing import Any
 
-_TRIMMING_SWITCH = {"pfc": False, "trim": "120KB", "ecn": {"kmin": "24KB", "kmax": "96KB", "pmax": "100%"}}
+from testbed.scenario.topology.graph import Graph
+from testbed.scenario.values.clock import SECOND
+
+# The thresholds for the default fabric. `fitted` scales them to others.
+_TRIM, _KMIN, _KMAX, _CREDITS = 120_000, 24_000, 96_000, 128_000
+# The bytes that fill the default fabric's longest round trip, and one link's cable both ways.
+_PATH_BYTES, _CABLE_BYTES = 117_040, 25_000
+_LEAF_SPINE_LINKS = 4
+_MOST_CREDITS = 2_000_000
+_TRIMMING_SWITCH = {"pfc": False, "trim": _TRIM, "ecn": {"kmin": _KMIN, "kmax": _KMAX, "pmax": "100%"}}
 _WINDOWED_NIC = {"recovery": "selective", "congestion_control": "window"}
 
 PROFILES: dict[str, dict[str, dict[str, Any]]] = {
@@ -11,8 +20,50 @@ PROFILES: dict[str, dict[str, dict[str, Any]]] = {
     "spectrum-x-like": {"switch": {"routing": "adaptive"}, "nic": {"recovery": "selective"}},
     "mrc-like": {"switch": _TRIMMING_SWITCH, "nic": _WINDOWED_NIC | {"paths": 32}},
     "uec-like": {"switch": _TRIMMING_SWITCH | {"routing": "spray"}, "nic": _WINDOWED_NIC},
-    "infiniband-like": {"switch": {"credits": True, "ecn": False}, "nic": {"congestion_control": "none"}},
+    "infiniband-like": {"switch": {"credits": _CREDITS, "ecn": False}, "nic": {"congestion_control": "none"}},
 }
+
+
+def with_profile(written: dict[str, Any]) -> dict[str, Any]:
+    """A scenario, with its profile laid under it."""
+    profile = PROFILES.get(str(written.get("profile")).strip().lower(), {})
+    return written | {section: overlay(usual, written.get(section) or {}) for section, usual in profile.items()}
+
+
+def fitted(
+    profile: str, graph: Graph, buffer: int, switch: dict[str, Any], overrides: dict[str, dict[str, Any]]
+) -> dict[str, Any]:
+    """The profile's thresholds for this fabric, but for those that the scenario's own `switch` gives."""
+    usual = PROFILES[profile].get("switch", {})
+    thresholds: dict[str, Any] = {}
+    if "credits" in usual:
+        in_cable = max((_bytes_in(2 * port.delay, port.rate) for port in graph.ports.values()), default=0)
+        thresholds["credits"] = min(_scaled(_CREDITS, max(1, in_cable / _CABLE_BYTES)), _MOST_CREDITS)
+    if "trim" in usual:
+        # A mark needs a queue of more than one frame, and a queue must be able to reach the threshold to trim.
+        scale = max(min(_path_bytes(graph) / _PATH_BYTES, max(1, buffer / 4 / _TRIM)), 2 * graph.largest_frame / _KMIN)
+        thresholds["trim"] = _scaled(_TRIM, scale)
+        # A scenario that gives one of the two has chosen it to suit the other as it stands in the docs.
+        marking = [each["ecn"] for each in (switch, *overrides.values()) if isinstance(each.get("ecn"), dict)]
+        if all(("kmin" in each) == ("kmax" in each) for each in marking):
+            thresholds["ecn"] = {"kmin": _scaled(_KMIN, scale), "kmax": _scaled(_KMAX, scale)}
+    return {key: overlay(value, switch.get(key, value)) for key, value in thresholds.items()}
+
+
+def _path_bytes(graph: Graph) -> int:
+    """What the fastest host port sends in the longest round trip, which counts as a leaf-spine fabric's at least."""
+    host_ports = [port for host in graph.hosts for port in graph.ports_of(host)]
+    if not (fastest := max(host_ports, key=lambda port: port.rate, default=None)):
+        return 0
+    return _bytes_in(max(graph.longest_round_trip, graph.round_trip([fastest] * _LEAF_SPINE_LINKS)), fastest.rate)
+
+
+def _bytes_in(time: int, rate: int) -> int:
+    return time * rate // (8 * SECOND)
+
+
+def _scaled(size: int, scale: float) -> int:
+    return round(size * scale / 1000) * 1000
 
 
 def overlay(base: Any, change: Any, key: object = None) -> Any:

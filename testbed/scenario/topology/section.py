@@ -155,7 +155,7 @@ class Topology(Section):
         for index, odd in enumerate(self.unequal or []):
             if not (link := by_ends.get(frozenset(odd.between))):
                 raise Problem(("unequal", index), f"no link joins {' and '.join(odd.between)}")
-            link.rate, link.delay = odd.rate or link.rate, odd.delay
+            link.rate, link.delay = odd.rate or link.rate, link.delay if odd.delay is None else odd.delay
 
     def _uplink_rate(self, clos: Clos) -> int | None:
         if not self.oversubscription:
