@@ -6,10 +6,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.soak import damaged_cache, full_disk, kills, native_cycles, random_scenarios
+from benchmarks.soak import damaged_cache, full_disk, keys, kills, native_cycles, random_scenarios
 
 PARTS = {
     "random": random_scenarios.soak,
+    "keys": keys.soak,
     "kills": kills.soak,
     "disk": full_disk.soak,
     "damage": damaged_cache.soak,

@@ -1,0 +1,299 @@
+"""For each key of the schema: a small scenario in which it matters, another value for it, and where the effect shows.
+
+A key is written as for `--set`, with item 0 of a list, priority 3 of `classes`, and a workload by its kind.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from testbed.paths import DATA
+
+Written = dict[str, Any]
+
+# These have no case. Each has its reason.
+EXEMPT = {
+    "description": "It is a label. The walk changes it as its control, which must change nothing.",
+    "slowdown": "Only the native engine has one. tests/engines/test_native.py changes it.",
+    "commands.0.fabric_time": "Only the native engine preloads the library that it leaves out.",
+}
+_TOPO = "from mininet.topo import {0}\ntopos = {{'own': lambda: {0}(2)}}\n"
+FILES = {
+    "single.py": _TOPO.format("SingleSwitchTopo"),
+    "linear.py": _TOPO.format("LinearTopo"),
+    "note.txt": "a note\n",
+    "keep.c": "#include <uapi/linux/bpf.h>\nint fault(struct __sk_buff *skb) { return 0; }\n",
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    base: Written
+    value: Any
+    view: str = "traffic"
+    """One of VIEWS in keys.py, or a file of the run."""
+    also: Written = field(default_factory=dict)
+    """Changes without which the new value would be refused."""
+    place: str | None = None
+    """Where the value goes, if not into a list's first item."""
+
+    def changes(self, key: str) -> Written:
+        return {self.place or key: self.value} | self.also
+
+
+def _on(base: Written, section: str, view: str = "traffic", **values: Any) -> dict[str, Case]:
+    """In a key's name, `__` stands for a dot, and a last `_` is left out."""
+    names = {name: name.replace("__", ".").removesuffix("_") for name in values}
+    return {f"{section}.{names[name]}".lstrip("."): Case(base, value, view) for name, value in values.items()}
+
+
+def _fabric(*flows: Written, **sections: Any) -> Written:
+    """h1 to h3 are on leaf1, and h4 to h6 on leaf2."""
+    return {"topology": {}, "flows": list(flows), "limit": "5ms"} | sections
+
+
+def _flow(source: str = "h1", target: str = "h4", size: str = "100KB", **more: Any) -> Written:
+    return {"from": source, "to": target, "bytes": size, **more}
+
+
+def _one(**sections: Any) -> Written:
+    return _fabric(_flow(), **sections)
+
+
+def _fault(**fault: Any) -> Written:
+    return _one(faults=[fault], nic={"timeout": "32us"})
+
+
+def _incast(size: str = "300KB", **sections: Any) -> Written:
+    return _fabric(_flow("h5", "h4", size), _flow("h6", "h4", size), **sections)
+
+
+def _two_spines(qps: int = 8, **sections: Any) -> Written:
+    return _fabric(_flow(qps=qps), topology={"spines": 2}, **sections)
+
+
+_ONE, _HOP = _one(), "leaf1:spine1"
+_NO_CONTROL = {"congestion_control": "none"}
+_PAUSED = _incast(switch={"buffer": "300KB"}, nic=_NO_CONTROL)
+_STATIC = _incast(switch={"pfc": {"xoff": "30KB"}}, nic=_NO_CONTROL)
+_POOLED = {"buffer": "4MB", "pools": {"lossless": "2MB", "lossy": "2MB"}}
+_MARKED = _incast(switch={"ecn": {"kmin": "20KB", "kmax": "200KB"}})
+_SLOW_HOST = _fabric(_flow(size="300KB"), faults=[{"host": "h4", "receive_rate": "25G"}])
+_STORM = _one(
+    switch={"watchdog": {"detect": "20us", "restore": "20us"}},
+    nic={"timeout": "32us"},
+    faults=[{"host": "h4", "pause_forever": True, "end": "60us"}],
+)
+_SELECTIVE = {"recovery": "selective"}
+_REPAIRED = _one(nic=_SELECTIVE, faults=[{"port": _HOP, "drop": {"psn": 3}}])
+_TWO_CLASSES = _fabric(_flow("h5"), _flow("h6", dscp=8))
+_ONE_PORT_TWO_CLASSES = _fabric(_flow(), _flow(target="h5", dscp=8))
+_DEAD = _one(faults=[{"port": _HOP, "loss": "100%"}], nic={"timeout": "16us", "retries": 7}, limit="500us")
+# Its timers are so short that a rate is cut, regains the link's, and is cut again.
+_QUICK = {
+    "increase_period": "4us",
+    "byte_counter": "20KB",
+    "fast_steps": 1,
+    "alpha_period": "2us",
+    "cnp_interval": "20us",
+}
+_DCQCN = _incast(
+    "1MB",
+    switch={"ecn": {"kmin": "10KB", "kmax": "10KB"}},
+    nic={"dcqcn": {"preset": "paper", "g": "1/16", "additive_step": "50M", "hyper_step": "500M", **_QUICK}},
+)
+_GRAPH = _fabric(
+    _flow("a", "b"), topology={"hosts": ["a", "b"], "switches": ["s"], "links": [{"between": ["a", "s"]}, ["b", "s"]]}
+)
+_UNEQUAL = _one(topology={"unequal": [{"between": ["h1", "leaf1"], "rate": "50G"}]})
+
+
+def _topology() -> dict[str, Case]:
+    return {
+        **_on(_ONE, "topology", leaves=3, spines=2, hosts_per_leaf=4, pods=2, cores=1, planes=2),
+        **_on(_fabric(_flow(target="h2")), "topology", rails=2),
+        **_on(_ONE, "topology", oversubscription="6:1", uplink_rate="50G", rate="50G", delay="2us", mtu=1024, ip=6),
+        **_on(_UNEQUAL, "topology.unequal.0", between=["h2", "leaf1"], rate="25G", delay="2us"),
+        **_on(_GRAPH | {"capture": ["a:s"]}, "topology", "capture.pcapng", hosts=["b", "a"]),
+        **_on(_GRAPH, "topology", switches=["s", "t"]),
+        **_on(_GRAPH, "topology.links.0", between=["a", "b"], rate="25G", delay="2us"),
+        **_on(_fabric(_flow(target="h2"), topology={"mininet": "single.py"}), "topology", mininet="linear.py"),
+        **_on(_fabric(_flow(target="h2"), topology={"topo": "single,2"}), "topology", topo="linear,2"),
+    }
+
+
+def _switch() -> dict[str, Case]:
+    rerouted = _two_spines(faults=[{"link": _HOP, "down": True}], nic={"timeout": "32us"}, switch={"reroute": "50us"})
+    flowlets = _fabric(_flow(message="8KB", in_flight=1), topology={"spines": 2}, switch={"routing": "flowlet"})
+    return {
+        **_on(_PAUSED, "switch", pfc=False, dscp_map="sonic", buffer="200KB", credits=True),
+        **_on(_PAUSED, "switch.pfc", priorities=[4], alpha="1/16", resume_offset="20KB", headroom="5KB", quanta=256),
+        **_on(_PAUSED, "switch.classes.3", alpha="1/16", reserve="20KB"),
+        **_on(_STATIC, "switch.pfc", xoff="60KB", xon="5KB"),
+        **_on(_TWO_CLASSES, "switch.classes.3", strict=True, weight=70),
+        **_on(_MARKED, "switch", ecn=False, ecn__kmin="150KB", ecn__kmax="40KB", ecn__pmax="100%"),
+        **_on(_STORM, "switch", watchdog=False),
+        **_on(_STORM, "switch.watchdog", detect="200us", restore="200us", action="forward"),
+        **_on(_incast(switch={"pfc": False}, nic=_SELECTIVE), "switch", trim="20KB"),
+        **_on(_incast(switch=_POOLED), "switch.pools", lossless="200KB"),
+        **_on(_incast(switch=_POOLED | {"pfc": False}), "switch.pools", lossy="200KB"),
+        **_on(_two_spines(), "switch", routing="spray", hash__seed=1, hash__fields=["src_ip"]),
+        **_on(flowlets, "switch", flowlet_gap="1us"),
+        **_on(rerouted, "switch", reroute="10us"),
+        **_on(_one(nic={"dscp_map": "sonic"}), "switch", dcbx="on"),
+    }
+
+
+def _nic() -> dict[str, Case]:
+    told = _one(switch={"dcbx": "on"}, nic={"dscp_map": "sonic"})
+    return {
+        **_on(_SLOW_HOST, "nic", pfc=False, pfc__priorities=[4], pfc__xoff="20KB", pfc__xon="5KB", dscp_map="sonic"),
+        **_on(_SLOW_HOST, "nic.classes.3", reserve="50KB"),
+        **_on(_SLOW_HOST | {"nic": {"pfc": False}}, "nic", buffer="50KB"),
+        **_on(_ONE_PORT_TWO_CLASSES, "nic.classes.3", strict=True, weight=70),
+        **_on(_MARKED, "nic", congestion_control="none", ecn_capable=False, dcqcn="paper", dcqcn__preset="hpcc"),
+        **_on(_DCQCN, "nic.dcqcn", g="1/2", initial_alpha="1/2", alpha_period="20us", increase_period="8us"),
+        **_on(_DCQCN, "nic.dcqcn", byte_counter="80KB", fast_steps=3, additive_step="8G", hyper_step="20G"),
+        **_on(_DCQCN, "nic.dcqcn", hyper_grows=False, cap_target=True, release=True, min_rate="70G"),
+        **_on(_DCQCN, "nic.dcqcn", cut_period="4us", cnp_interval="4us", cnp_per_port=True),
+        **_on(_REPAIRED, "nic", recovery="go-back-n", reorder_buffer="10KB"),
+        **_on(_REPAIRED | {"switch": {"routing": "spray"}}, "nic", reorder_window="1us"),
+        **_on(_two_spines(1, nic=_SELECTIVE), "nic", paths=8),
+        **_on(_one(nic=_SELECTIVE | {"congestion_control": "window"}), "nic", window="10KB"),
+        **_on(_fabric(_flow(target="h2")), "nic", roce="v1"),
+        **_on(told, "nic", dcbx="on"),
+        **_on(_DEAD, "nic", timeout="32us", retries=2),
+        **_on(_ONE, "nic", ack_every=2),
+    }
+
+
+def _faults() -> dict[str, Case]:
+    lossy, slow = _fault(port=_HOP, loss="20%"), _fault(host="h4", receive_rate="25G")
+    with_tcp = _fabric(_flow(program="iperf3"), faults=[{"port": _HOP, "loss": "100%"}])
+    cases = {
+        **_on(lossy, "faults.0", port="leaf1:h2", loss="0%", burst=4, start="5us", end="5us"),
+        **_on(lossy, "", seed=2),
+        **_on(_fault(link=_HOP, loss="20%"), "faults.0", link="leaf1:h2"),
+        **_on(_fault(switch="spine1", loss="20%"), "faults.0", switch="leaf2"),
+        **_on(slow, "faults.0", host="h5", receive_rate="10G"),
+        **_on(_fault(port=_HOP, duplicate="0%"), "faults.0", duplicate="50%"),
+        **_on(_fault(port=_HOP, ber=0), "faults.0", ber=0.001),
+        **_on(_fault(port=_HOP, mtu=9000), "faults.0", mtu=1500),
+        **_on(_fault(port=_HOP, flap={"down": "3us", "up": "50us"}), "faults.0.flap", down="5us", up="2us"),
+        **_on(with_tcp, "faults.0", only="roce"),
+        "faults.0.down": Case(_fault(port=_HOP, loss="0%", end="5us"), True, also={"faults.0.loss": None}),
+        "faults.0.pause_forever": Case(slow, True, also={"faults.0.receive_rate": None}),
+        "faults.0.program": Case(
+            _fabric(_flow(size="500KB"), faults=[{"port": _HOP, "program": "keep.c"}]),
+            str(DATA / "topologies" / "every-100th.c"),
+        ),
+    }
+    for kind in ("drop", "mark", "corrupt"):
+        fault = {"port": _HOP, kind: {"flow": "h1-h4", "psn": 3}}
+        base = _fabric(_flow(), _flow("h2", "h3"), faults=[fault])
+        cases |= _on(base, f"faults.0.{kind}", flow="h2-h3", psn=100, transmission=2)
+    return cases
+
+
+def _flows_and_outputs() -> dict[str, Case]:
+    def expecting(value: str = "flows.0.bytes", **check: Any) -> Written:
+        return _one(expect=[{"value": value, **check}])
+
+    pinned = _fabric(_flow(path=["leaf1", "spine1", "leaf2"]), topology={"spines": 2})
+    return {
+        **_on(_ONE, "flows.0", from_="h2", to="h5", bytes="50KB", program="ib_write_bw", verb="read", start="5us"),
+        **_on(_ONE, "flows.0", qps=3, message="1KB", dscp=8),
+        **_on(_fabric(_flow(message="10KB")), "flows.0", in_flight=1),
+        **_on(pinned, "flows.0", path=["leaf1", "spine2", "leaf2"]),
+        **_on(_ONE, "flows.0", "names", name="other"),
+        **_on(_ONE, "", "fct.txt", fct_offset="2s", flows__0__dport=200),
+        **_on(_ONE, "", "series/ports.csv", sample="5us"),
+        **_on(_ONE, "", "capture.pcapng", capture=[_HOP]),
+        **_on(_ONE, "", limit="5us", profile="uec-like", overrides={"h1": {"ack_every": 2}}),
+        **_on(_incast(profile="uec-like", topology={"rate": "400G"}), "", format=1),
+        **_on(expecting(min=1, max=10**6), "expect.0", "verdicts", value="flows.0.naks", min=10**6, max=1),
+        **_on(expecting(min=2), "expect.0", "verdicts", per="flows.0.bytes", is_=1),
+        **_on(expecting(near=99_000, within="2%"), "expect.0", "verdicts", near=1, within="0.1%"),
+        **_on(expecting("flows.0.status", has="ok"), "expect.0", "verdicts", has="stalled", lacks="ok"),
+    }
+
+
+def _commands() -> dict[str, Case]:
+    def running(*scripts: str, **first: Any) -> Written:
+        commands = [{"name": f"c{n}", "host": "h1", "run": run} for n, run in enumerate(scripts)]
+        return {"topology": {}, "commands": [commands[0] | first, *commands[1:]]}
+
+    telling = running("echo $TESTBED_HOST $NOTE; id -un; cat; ls; command -v mpirun; head -1 /proc/meminfo")
+    served = {"deadline": "1s"}
+    return {
+        **_on(telling, "commands.0", "output", host="h2", run="true", env={"NOTE": "x"}, input="x", user="nobody"),
+        **_on(telling, "commands.0", "output", rdma=True),
+        **_on(telling, "commands.0", "names", name="other"),
+        **_on(telling, "commands.0", "starts", start="5ms"),
+        **_on(telling, "setup", "output", files=["note.txt"], build="touch built", memory="2GiB"),
+        **_on(telling, "setup", "output", packages=["openmpi-bin", "libopenmpi-dev"]),
+        **_on(running("sleep 1"), "commands.0", "output", deadline="1ms"),
+        **_on(running("head -c 300M /dev/zero | sha256sum"), "commands.0", "output", timeout="1s"),
+        **_on(running("iperf3 -s -p 7000", ready={"port": 7000}, **served), "commands.0.ready", "output", port=7001),
+        **_on(
+            running("rping -s -p 7000", ready={"rdma_port": 7000}, **served),
+            "commands.0.ready",
+            "output",
+            rdma_port=7001,
+        ),
+        **_on(running("echo up; sleep 9", ready={"output": "up"}, **served), "commands.0.ready", "output", output="no"),
+        "commands.0.after": Case(running("false", "true"), ["c0"], "output", place="commands.1.after"),
+    }
+
+
+def _workloads() -> dict[str, Case]:
+    def of(kind: str, base: Written, view: str, sections: Written | None = None, **values: Any) -> dict[str, Case]:
+        written = {"topology": {}, "workloads": [{"kind": kind, "name": kind, **base}]} | (sections or {})
+        return {
+            **_on(written, f"workloads.{kind}", view, dscp=8, **values),
+            **_on(written, f"workloads.{kind}", "names", name="other"),
+            **_on(written, f"workloads.{kind}", "starts", start="50ms"),
+        }
+
+    three, sized = ["h1", "h2", "h4"], {"bytes": "24KB"}
+    changes: Written = {"qps": 4, "bytes": "48KB"}
+    arrivals = {"cdf": [["1KB", 0], ["50KB", 100]], "load": "30%", "flows": 6}
+    cases = {
+        **of("incast", sized | {"to": "h4"}, "traffic", from_=["h1"], to="h5", **changes),
+        **of("permutation", sized | {"shift": 1}, "traffic", hosts=three, shift=3, **changes),
+        **of("all-to-all", sized | {"hosts": three}, "traffic", hosts=["h1", "h2"], **changes),
+        **of("poisson", arrivals, "traffic", hosts=three, cdf=[["1KB", 0], ["9KB", 100]], load="5%", flows=3, qps=4),
+        **of("all-reduce", sized, "traffic", hosts=three, algorithm="tree", **changes),
+        **of("all-gather", sized, "traffic", hosts=three, **changes),
+        **of("reduce-scatter", sized, "traffic", hosts=three, **changes),
+    }
+    cases["workloads.0.kind"] = Case(cases["workloads.all-gather.dscp"].base, "all-reduce")
+    pair = {"from": "h1", "to": "h4", "iterations": 5}
+    changes = {"from_": "h2", "to": "h5", "size": 128, "iterations": 9, "deadline": "1us"}
+    cases |= of("rping", pair, "frames", options=["-C", "9"], **changes)
+    cases |= of("pingpong", pair, "frames", options=["-n", "9"], **changes)
+    changes |= {"options": ["--iters=9"], "test": "ib_read_bw", "connection": "uc", "rdma_cm": True}
+    cases |= of("perftest", pair | {"test": "ib_write_bw", "size": 64}, "frames", **changes)
+    # These must take more than a second of wall time, on a fast machine too.
+    for kind, iterations in {"rping": 2000, "pingpong": 10_000, "perftest": 50_000}.items():
+        (workload,) = cases[f"workloads.{kind}.dscp"].base["workloads"]
+        base = {"topology": {}, "workloads": [workload | {"iterations": iterations}]}
+        cases[f"workloads.{kind}.timeout"] = Case(base, "1s", "statuses")
+    setup = {
+        "packages": ["openmpi-bin", "libopenmpi-dev"],
+        "files": [str(DATA / "topologies" / "mpi-all-reduce.c")],
+        "build": "mpicc -O2 mpi-all-reduce.c -o all-reduce",
+    }
+    job = {"hosts": ["h1", "h4"], "run": ["./all-reduce"]}
+    changes = {"hosts": ["h1", "h5"], "run": ["true"], "stack": "libfabric", "deadline": "1us", "timeout": "1s"}
+    return cases | of("mpi", job, "frames", {"setup": setup}, **changes)
+
+
+CASES = _topology() | _switch() | _nic() | _faults() | _flows_and_outputs() | _commands() | _workloads()
+# Each of these has only one value that is not refused.
+REFUSED = {
+    "nic.classes.3.alpha": Case(_SLOW_HOST, "1/16"),
+    **{
+        f"workloads.{kind}.algorithm": Case(CASES[f"workloads.{kind}.dscp"].base, "tree")
+        for kind in ("all-gather", "reduce-scatter")
+    },
+}
