@@ -162,7 +162,7 @@ def _nic() -> dict[str, Case]:
         **_on(_fabric(_flow(target="h2")), "nic", roce="v1"),
         **_on(told, "nic", dcbx="on"),
         **_on(_DEAD, "nic", timeout="32us", retries=2),
-        **_on(_ONE, "nic", ack_every=2),
+        **_on(_ONE, "nic", ack_every=2, max_in_flight=4),
     }
 
 

@@ -162,7 +162,8 @@ def _of_all_nics(document: Document, devices: Devices, traffic: Traffic) -> Iter
     if not switches_mark and not any(fault.mark or fault.program for fault in document.faults):
         yield _Rule(("dcqcn",), "while nothing marks packets", ("ecn", "faults", "overrides", "topology"))
     if not any(flow.is_rdma for flow in traffic.flows):
-        yield _Rule(("timeout", "retries"), "without RDMA flows: a program chooses its own", TRAFFIC_SECTIONS)
+        # `timeout` still sets how often the NIC asks for an ACK.
+        yield _Rule(("retries",), "without RDMA flows: a program chooses its own", TRAFFIC_SECTIONS)
 
 
 def _has_only_rdma_flows(traffic: Traffic) -> bool:

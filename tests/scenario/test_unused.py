@@ -17,7 +17,7 @@ RESERVE = {"classes": {3: {"reserve": "9KB"}}}
 @pytest.mark.parametrize(
     ("place", "sections", "remedy"),
     [
-        ("nic.timeout", PROGRAM | {"nic": {"timeout": "8us"}}, {"flows": [flow()]}),
+        ("nic.retries", PROGRAM | {"nic": {"retries": 1}}, {"flows": [flow()]}),
         ("nic.retries", {"flows": [flow(program="iperf3")], "nic": {"retries": 1}}, {"flows": [flow()]}),
         ("nic.dcqcn", {"nic": TUNED | {"roce": "v1"}}, {"nic": TUNED}),
         ("nic.dcqcn", {"nic": TUNED | {"ecn_capable": False}}, {"overrides": {"h1": {"ecn_capable": True}}}),
@@ -56,7 +56,7 @@ def test_a_setting_without_effect_is_refused_but_not_in_format_1(place, sections
 
 def test_only_the_scenarios_own_settings_are_refused():
     testbed.load(fabric(profile="uec-like", nic={"ecn_capable": False}))
-    testbed.load({"topology": {}, "nic": {"timeout": "8us"}})  # a live fabric gets its flows later
+    testbed.load({"topology": {}, "nic": {"retries": 1}})  # a live fabric gets its flows later
 
 
 def test_two_items_of_unequal_both_act():

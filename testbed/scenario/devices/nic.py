@@ -46,9 +46,11 @@ class Nic(NicPort):
     roce: Annotated[str, one_of("v2", "v1")] = "v2"
     """The version of RoCE on the wire: see [RoCE v1](transports.md#ipv6-and-roce-v1)."""
     timeout: Annotated[int, between(TIME, "8us", "5s"), AS_TIME] = TIME.parse("1ms")
-    """The retransmission timeout of flows' queue pairs, rounded to 4.096 us x 2^n."""
+    """The retransmission timeout of flows' queue pairs, rounded to 4.096 us x 2^n. Commands, and
+    [workloads that are programs](workloads.md#programs), choose their own."""
     retries: Annotated[int | None, whole(0, 7), *or_word("forever")] = 7
-    """How often a flow's queue pair resends without an answer before it fails. Hardware has no `forever`."""
+    """How often a flow's queue pair resends without an answer before it fails. Hardware has no `forever`.
+    Programs choose their own, as for `timeout`."""
     max_in_flight: Annotated[int, whole(1, 32_000)] = 16_384
     """The most packets that a queue pair may have unanswered: see [The window](transports.md#the-window)."""
     ack_every: Annotated[int, whole(1, 66)] = 8
