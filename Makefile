@@ -2,7 +2,7 @@
 BIN := .venv/bin
 WITH_VENV := PATH="$$PWD/$(BIN):$$PATH"
 
-.PHONY: setup demo test lint lint-provisioning bench fidelity soak packages test-packages
+.PHONY: setup demo test lint lint-provisioning bench fidelity sabotage soak packages test-packages
 .PHONY: boxes prove-course prove-kvm prove-rebuild prove-ssh prove-vagrant
 
 setup: .venv/installed
@@ -34,6 +34,9 @@ bench: setup
 
 fidelity: setup
 	$(BIN)/python -m benchmarks.fidelity
+
+sabotage: setup
+	$(BIN)/python -m benchmarks.sabotage $(ONLY)
 
 soak: setup
 	$(BIN)/python -m benchmarks.soak $(ONLY)

@@ -18,7 +18,7 @@ def write(columns: dict[str, Column]) -> list[str]:
     misses: list[str] = []
     for case in CASES:
         for place, quantity in enumerate(case.quantities):
-            cells = {name: _cell(quantity, column.get(case.name, [])) for name, column in columns.items()}
+            cells = {name: table_cell(quantity, column.get(case.name, [])) for name, column in columns.items()}
             misses += [
                 f"{case.title}, {quantity.label}, {name}: {cell}" for name, cell in cells.items() if "**" in cell
             ]
@@ -40,7 +40,7 @@ def error(value: float, reference: float | tuple[float, float]) -> float:
     return (value - nearest) / (nearest or 1)
 
 
-def _cell(quantity: Quantity, runs: list[Result]) -> str:
+def table_cell(quantity: Quantity, runs: list[Result]) -> str:
     if not runs:
         return "not run"
     if any(flow["status"] != "ok" for run in runs for flow in run.data["flows"]):

@@ -3,6 +3,7 @@
 import pytest
 
 import testbed
+from benchmarks import sabotage
 from benchmarks.soak import drawing, laws, pairs
 from testbed.results import stored
 
@@ -29,3 +30,8 @@ def test_drops_in_a_lossless_class_are_faults(run, name, words):
     result = run(name)
     breaches = list(laws.broken(stored.scenario(result.folder), result).values())
     assert words in breaches[0] if words else breaches == []
+
+
+def test_each_deliberate_fault_still_fits_the_data_path():
+    headers = b"".join(sabotage.sabotaged_sources().values())
+    assert all(b"IS_ON(%d)" % number in headers for number in range(1, len(sabotage.FAULTS) + 1))
