@@ -19,7 +19,7 @@ INLINE int wire_push(u32 number)
 	struct port *port = PORT(packet->in_port);
 
 	if (engine.quiet_samples >= QUIET_SAMPLES && packet->flags & IN_USE)
-		sample_resume(packet->arrival);
+		sample_resume(port->set.is_bus ? packet->arrival : engine.now); /* when it was sent */
 	packet->arrival = MAX(packet->arrival, port->wire.head ? PACKET(port->wire.tail)->arrival : engine.now);
 	if (!port->wire.head)
 		wire_arm(packet->in_port, packet->arrival);

@@ -135,3 +135,9 @@ def test_a_watchdog_leaves_ordinary_pauses_alone(run, switch):
     result = run(two_to_one(switch=switch | {"watchdog": True}))
     assert result["ports.*.paused_us"] > 0
     assert findings(result, "watchdog") == []
+
+
+def test_the_first_sample_after_an_idle_time_has_only_its_own_bytes(run):
+    """While the burst is on a long cable nothing is counted, so sampling stops. It must resume as the switch sends."""
+    result = run(fabric(flow(size="200KB"), topology={"delay": "100us"}, sample="1us"))
+    assert 90 < max(row["tx_gbps"] for row in series(result, "ports")) < 100 + 4200 * 8e-3
