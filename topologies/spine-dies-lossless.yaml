@@ -1,8 +1,10 @@
 # spine-dies-mrc as classic RoCE. The queue pairs that hashed to spine1 hold up the whole ring.
+# Seven retries would last only 8.4 ms, and the all-reduce would fail before the routes recover.
 description: Classic RoCE stalls until the routes recover
 profile: lossless
 topology: {leaves: 2, spines: 4, hosts_per_leaf: 4}
 switch: {reroute: 10ms}
+nic: {retries: forever}
 faults:
   - {switch: spine1, down: true, start: 50us}
 workloads:

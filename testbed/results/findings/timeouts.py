@@ -32,7 +32,9 @@ def exhausted_retries(evidence: Evidence) -> Iterator[Finding]:
     """One for the flows of each cause, and one for each host whose commands had such a failure."""
     by_cause: dict[str, list[FlowResult]] = {}
     for flow in evidence.flows:
-        if (flow.error or "").startswith(_RETRY_EXCEEDED) and (flow.counts["timeouts"] or _gaps(flow)):
+        # When one flow of a collective fails, the others are given its error.
+        gave_up = evidence.hosts[evidence.requester_of(flow)]["retry_exceeded_err"]
+        if gave_up and (flow.error or "").startswith(_RETRY_EXCEEDED) and (flow.counts["timeouts"] or _gaps(flow)):
             by_cause.setdefault(_cause(evidence, flow), []).append(flow)
     for cause, flows in by_cause.items():
         yield finding(
