@@ -49,7 +49,9 @@ def test_an_overloaded_run_is_not_valid_and_says_what_is_untrue(host):
     assert (status, result["valid"], result["slowdown"]) == (1, False, 16)
     assert "fell behind" in result["invalid_because"][0]
     assert "Raise `slowdown`" in " ".join(printed.split())
-    assert result["caveats"] == ["rxe's timers count the kernel's ticks, and may be an eighth late."]
+    late, stock = result["caveats"]
+    assert late == "rxe's timers count the kernel's ticks, and may be an eighth late."
+    assert stock.startswith("Stock rxe takes 7 retries to mean for ever, and has at most 128 packets in flight.")
 
 
 def test_a_killed_run_leaves_nothing(host):
