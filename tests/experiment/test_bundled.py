@@ -49,7 +49,7 @@ def test_bounced_traffic_deadlocks_through_both_spines(run):
 @pytest.mark.parametrize(
     "cure",
     [
-        {"nic.congestion_control": "dcqcn", "switch.pfc.xoff": "400KB"},
+        {"nic.congestion_control": "dcqcn", "switch.pfc.xoff": "800KB"},
         {"switch.watchdog": True, "limit": "200ms"},
         {"overrides": {"spine1:leaf2": {"pfc": False}, "spine2:leaf2": {"pfc": False}}, "limit": "200ms"},
     ],
@@ -60,7 +60,7 @@ def test_each_cure_works_on_the_leaf_spine_too(run, cure):
 
 
 def test_the_higher_xoff_alone_is_no_cure(run):
-    assert "deadlock" in run("deadlock-bounce", {"switch.pfc.xoff": "400KB"})["findings"]
+    assert "deadlock" in run("deadlock-bounce", {"switch.pfc.xoff": "800KB"})["findings"]
 
 
 @pytest.mark.parametrize(
