@@ -17,7 +17,7 @@
 u64 event_time;
 static u64 timer_at = NEVER, qdisc_at = NEVER, sched_clock_offset;
 static struct Qdisc *fabric;
-static bool raised_by_us;
+static bool raised_by_us, is_started;
 
 static u64 read_clock(struct clocksource *unused)
 {
@@ -125,6 +125,8 @@ static int idle(struct cpuidle_device *device, struct cpuidle_driver *driver, in
 {
 	u64 next_tick = event_time + TICK_NSEC - ktime_get_mono_fast_ns() % TICK_NSEC;
 
+	if (!is_started)
+		return state;
 	for (bool first = true; !need_resched() && !naps_wake_stirred() && !control_wake_agent(); first = false) {
 		effort++;
 		if (qdisc_at < min(timer_at, next_tick)) {
@@ -160,7 +162,9 @@ int clock_start(void)
 
 	if (!apic_timer || !set_sched_clock)
 		return -ENOENT;
-	/* From here to the end nothing may sleep on a timer, as time stands still until the idle loop is ours. */
+	/* This sleeps, so it comes first. From then until `is_started`, time stands still and no timer would wake us. */
+	if ((error = cpuidle_register(&idle_driver, NULL)))
+		return error;
 	sched_clock_offset = sched_clock() + NSEC_PER_SEC;
 	set_sched_clock(read_sched_clock);
 	if ((error = clocksource_register_hz(&source, NSEC_PER_SEC)))
@@ -172,6 +176,7 @@ int clock_start(void)
 	native_apic_mem_write(APIC_TMICT, 0);
 	native_apic_mem_write(APIC_TDCR, APIC_TDR_DIV_1);
 	native_apic_mem_write(APIC_LVTT, LOCAL_TIMER_VECTOR);
+	is_started = true;
 	local_irq_enable();
-	return cpuidle_register(&idle_driver, NULL);
+	return 0;
 }
