@@ -63,7 +63,8 @@ class Sizing:
 
     def default_sample(self) -> int:
         """An interval of fewer packets would show only which of them it happened to catch."""
-        fastest = min(self._graph.ports_of(host)[0].time_for(self._graph.largest_frame) for host in self._graph.hosts)
+        first_ports = (port for host in self._graph.hosts for port in self._graph.ports_of(host)[:1])
+        fastest = min((port.time_for(self._graph.largest_frame) for port in first_ports), default=0)
         wanted = max((self.last_start + self.ideal_duration) // 500, _FRAMES_PER_SAMPLE * fastest)
         return max(_round_up(wanted), US if self.is_open_ended else 100 * NS)
 

@@ -193,3 +193,8 @@ def test_sprayed_reads_get_the_reordering_finding(run):
     sprayed, hashed = reading("spray"), reading("ecmp")
     assert (sprayed["flows.a.implied_naks"] > 0, len(findings(sprayed, "reordering"))) == (True, 1)
     assert (hashed["flows.a.implied_naks"], findings(hashed, "reordering")) == (0, [])
+
+
+def test_a_host_without_a_link_does_no_harm(run):
+    topology = {"hosts": ["h1", "h2", "spare"], "links": [["h1", "h2"]]}
+    assert run({"topology": topology, "flows": [flow("h1", "h2", "8KB")]}).passed

@@ -82,6 +82,7 @@ def test_reads_like_the_clean_file(tmp_path, content):
         ("flows:", "nic: {paths: 8}\nflows:", 7, "overtake each other"),
         ("flows:", "nic: {congestion_control: window}\nflows:", 7, "follows the reports"),
         ("flows:", "overrides: {h1: {recovery: selective}}\nflows:", 7, "for the whole fabric"),
+        ("flows:", "nic: {dcqcn: false}\nflows:", 7, "`congestion_control` switches DCQCN"),
         ("flows:", "profile: mrclike\nflows:", 7, "Did you mean 'mrc-like'?"),
         ("leaves: 2", "leaves: 2\n  rails: 3", 3, "multiple of rails"),
         ("buffer: 4MB", "buffer: 4MB\n  buffer: 1MB", 7, "given twice"),

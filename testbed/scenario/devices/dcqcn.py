@@ -81,8 +81,8 @@ class Dcqcn(Section):
     @model_validator(mode="before")
     @classmethod
     def _from_preset(cls, given: Any) -> Any:
-        given = {"preset": given} if isinstance(given, str) else given or {}
+        given = {"preset": given} if isinstance(given, str) else {} if given is None else given
         if not isinstance(given, dict):
-            return given
+            raise ValueError("it must be a preset's name or a mapping. `congestion_control` switches DCQCN on or off")
         preset = str(given.get("preset", "mlx5")).lower()
         return DCQCN_PRESETS.get(preset, DCQCN_PRESETS["mlx5"]) | given
