@@ -87,7 +87,7 @@ _SELECTIVE = {"recovery": "selective"}
 _REPAIRED = _one(nic=_SELECTIVE, faults=[{"port": _HOP, "drop": {"psn": 3}}])
 _TWO_CLASSES = _fabric(_flow("h5"), _flow("h6", dscp=8))
 _ONE_PORT_TWO_CLASSES = _fabric(_flow(), _flow(target="h5", dscp=8))
-_DEAD = _one(faults=[{"port": _HOP, "loss": "100%"}], nic={"timeout": "16us", "retries": 7}, limit="500us")
+_DEAD = _one(faults=[{"port": _HOP, "loss": "100%"}], nic={"timeout": "16us", "retries": "forever"}, limit="500us")
 # Its timers are so short that a rate is cut, regains the link's, and is cut again.
 _QUICK = {
     "increase_period": "4us",
