@@ -1,6 +1,6 @@
 """What must hold of any run that the soak draws. `python -m benchmarks.sabotage` shows that each law can fail."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from scapy.utils import RawPcapNgReader
@@ -16,7 +16,7 @@ _SHORTEST_FRAME = 60
 _MOST_ADDED_HEADERS = 64  # by SRv6, RoCE v1 and selective repeat
 _MANY_RESENDS = 0.2
 # These say that something was resent, or that nothing happened, and not why.
-_NO_CAUSE = {"retransmission", "fault-never-hit", "pause-tree", "pfc-idle", "dcbx-adopted"}
+_NO_CAUSE = {"retransmission", "retries-exceeded", "fault-never-hit", "pause-tree", "pfc-idle", "dcbx-adopted"}
 
 
 def is_valid(_: Resolved, result: Result) -> Iterator[str]:
@@ -59,6 +59,10 @@ def links_keep_their_rates(scenario: Resolved, result: Result) -> Iterator[str]:
         last_arrival[name] = arrival
 
 
+def _retries_used(flow: Mapping[str, int]) -> int:
+    return flow["timeouts"] + flow["naks"] + flow["implied_naks"]
+
+
 def flows_end(scenario: Resolved, result: Result) -> Iterator[str]:
     """Each fault that is drawn is mild, ends, or leaves another path. `validate` must have foreseen a deadlock."""
     if "deadlock" in result["findings"] and hazards.warnings(scenario):
@@ -68,7 +72,7 @@ def flows_end(scenario: Resolved, result: Result) -> Iterator[str]:
         flow["name"].partition(":")[0]  # a collective's flows wait for each other, so they are excused together
         for flow in flows
         if (nic.roce == "v1" and len(scenario.graph.some_path(flow["from"], flow["to"])) > 3)
-        or (flow["status"] == "failed" and nic.retries is not None and flow["timeouts"] + flow["naks"] >= nic.retries)
+        or (flow["status"] == "failed" and nic.retries is not None and _retries_used(flow) >= nic.retries)
     }
     for flow in flows:
         if flow["status"] != "ok" and flow["name"].partition(":")[0] not in excused:

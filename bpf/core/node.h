@@ -7,7 +7,7 @@
 struct nic_settings {
 	u64 ack_interval;
 	u32 ack_every, max_in_flight;
-	u16 bus;
+	u16 bus, first_port; /* a host without a link has no port, which is 0 */
 	u8 ecn_capable, congestion_control, srv6, roce_v1, ipv6;
 	u8 selective, keeps_order, paths;
 	u64 rate; /* of all its ports */

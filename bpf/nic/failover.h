@@ -52,13 +52,16 @@ STEP int sender_move(u32 number, u32 port)
 	return sender_schedule(number);
 }
 
-/* A queue pair with no route left keeps its port, and loses its packets there. */
+/* A queue pair with no route keeps its port, or starts on the host's first, and loses its packets there. */
 STEP int sender_follow_routes(u32 number)
 {
 	struct send_state *sender = SEND_STATE(number);
-	u32 port = sender->totals.serial ? sender_choose_port(number) : 0;
 
-	return port && port != sender->port ? sender_move(number, port) : 0;
+	if (!sender->totals.serial)
+		return 0;
+	u32 port = sender_choose_port(number) ?: sender->port ?: NODE(sender->key.host)->nic.first_port;
+
+	return port != sender->port ? sender_move(number, port) : 0;
 }
 
 STEP int nics_follow_routes(void)

@@ -103,7 +103,7 @@ STEP int sender_rewind(u32 number, u32 psn)
 	return sender_discard_unsent(number);
 }
 
-/* To rxe this is a packet that the fabric has lost. */
+/* The host has no link. To rxe this is a packet that the fabric has lost. */
 STEP int sender_drop_unrouted(u32 number, u32 dropped)
 {
 	struct send_state *sender = SEND_STATE(number);

@@ -164,6 +164,14 @@ def test_both_ends_leave_a_dead_plane_and_come_back(run, topology, place, keys, 
     assert (len(first_hops(for_good)), len(first_hops(for_a_while))) == (1, 2)
 
 
+@pytest.mark.parametrize(("recovery", "rxe_resends"), [("selective", False), ("go-back-n", True)])
+def test_a_queue_pair_may_start_while_its_host_has_no_route(run, recovery, rxe_resends):
+    down = [{"link": "h1:leaf1", "down": True, "end": "50us"}]
+    result = run(fabric(flow(size="40KB", start="5us"), faults=down), {"switch.reroute": "0us", "nic.recovery": recovery})
+    assert result["flows.a.status"] == "ok"
+    assert bool(result["flows.a.timeouts"]) == rxe_resends
+
+
 def test_a_pinned_path_stays_on_its_dead_plane(run):
     pinned = flow(size="400KB", path=["p1-leaf1", "p1-spine1", "p1-leaf2"])
     down = [{"link": "h1:p1-leaf1", "down": True, "start": "20us"}]

@@ -94,6 +94,7 @@ class Tables:
             assign(
                 node.nic,
                 bus=bus,
+                first_port=next((port.number for port in self.graph.ports_of(name)), 0),
                 ack_interval=timeout // 8,
                 ecn_capable=nic.ecn_capable,
             )
