@@ -65,7 +65,11 @@ def _adopt(settings: NicPort, heard: Advertisement) -> NicPort:
             "pfc": (settings.pfc.model_dump() if settings.pfc else {}) | {"priorities": heard.lossless},
             "dscp_map": dict(enumerate(heard.priority_of)),
             "classes": {
-                priority: {"strict": weight is None, "weight": weight or None}
+                priority: {
+                    "strict": weight is None,
+                    "weight": weight or None,
+                    "reserve": settings.classes[priority].reserve,
+                }
                 for priority, weight in enumerate(heard.weights)
             },
         }

@@ -81,6 +81,9 @@ class Execution:
         if news.ending:
             self._ending, self.exit_status = news.ending, news.ending.exit_status
             self.status, self.error = self._verdict or self._judge(news.ending)
+            if self.status in ("ok", "stopped") and self.command.rdma and not news.ending.roce_bytes:
+                self.status = "failed"
+                self.error = f"it should use RDMA, but {self.command.host} moved no RoCE bytes while it ran"
             self.close()
 
     def due(self) -> int:
@@ -153,6 +156,4 @@ class Execution:
             return "failed", f"it exited with status {status}"
         if self.command.ready and not self.is_ready:
             return "failed", "it ended before it was ready"
-        if self.command.rdma and not ending.roce_bytes:
-            return "failed", f"it should use RDMA, but {self.command.host} moved no RoCE bytes while it ran"
         return "ok", None

@@ -177,7 +177,7 @@ def _own_rules(settings: NicPort, switch: Switch) -> Iterator[_Rule]:
     if isinstance(settings, SwitchPort):
         yield from _of_a_switch_port(settings, switch)
     else:
-        yield from _of_a_nic_port(settings, switch)
+        yield from _of_a_nic_port(settings)
     if isinstance(settings, Switch):
         if settings.routing != "flowlet":
             yield _Rule(("flowlet_gap",), "unless routing is by flowlets", ("routing",))
@@ -204,10 +204,8 @@ def _of_a_switch_port(port: SwitchPort, switch: Switch) -> Iterator[_Rule]:
         yield _Rule(("ecn.pmax",), "while kmin equals kmax", ("kmax", "kmin"), 1.0)
 
 
-def _of_a_nic_port(port: NicPort, switch: Switch) -> Iterator[_Rule]:
-    if port.dcbx == "willing" and switch.dcbx == "on":
-        yield _Rule(_of_classes(PRIORITIES, "reserve"), "on a NIC that adopts the switch's classes", ("dcbx",))
-    elif port.dcbx != "willing":
+def _of_a_nic_port(port: NicPort) -> Iterator[_Rule]:
+    if port.dcbx != "willing":
         lossy = [priority for priority in PRIORITIES if priority not in port.lossless]
         yield _Rule(_of_classes(lossy, "reserve"), "on a NIC's lossy priority", ("pfc", "dscp_map"))
         if not port.lossless:

@@ -95,6 +95,12 @@ def test_a_workload_that_should_use_rdma_and_does_not_fails(fabric):
     assert fabric.counters()["ports.h1:leaf1.tx_bytes"] > 1000
 
 
+def test_so_does_a_server_that_is_stopped_at_the_end(run):
+    server = {"host": "h4", "run": "iperf3 -s", "ready": {"port": 5201}, "rdma": True}
+    result = run({"topology": {"leaves": 2}, "commands": [server, {"host": "h1", "run": "true"}]})
+    assert (result["commands.0.status"], "moved no RoCE bytes" in result["commands.0.error"]) == ("failed", True)
+
+
 def test_100_rdma_cm_rounds(fabric):
     server = serve(fabric, rounds=100)
     assert send(fabric, rounds=100).wait().stdout.count("status 0") == 100

@@ -54,6 +54,14 @@ def test_a_lossy_queue_stops_at_its_share_of_its_pool(run, switch, peak):
     assert result["ports.leaf2:h4.buffer_drops"] > 0
 
 
+def test_a_nic_keeps_its_reserve_when_it_adopts_the_switchs_classes(run):
+    def held(reserve):
+        slow = fabric(flow(size="300KB"), faults=[{"host": "h4", "receive_rate": "25G"}], switch={"dcbx": "on"})
+        return run(slow, {"nic.classes.3.reserve": reserve})["queues.h4:leaf2.3.peak_held_bytes"]
+
+    assert held("50KB") - held("0") == approx(50_000, abs=FRAME)
+
+
 def test_a_pause_holds_only_its_own_priority(run):
     flows = [flow(name="held"), flow(name="free", dscp=8)]
     result = run(fabric(*flows, faults=[{"host": "h4", "pause_forever": True}], limit="300us"))

@@ -167,7 +167,9 @@ def test_both_ends_leave_a_dead_plane_and_come_back(run, topology, place, keys, 
 @pytest.mark.parametrize(("recovery", "rxe_resends"), [("selective", False), ("go-back-n", True)])
 def test_a_queue_pair_may_start_while_its_host_has_no_route(run, recovery, rxe_resends):
     down = [{"link": "h1:leaf1", "down": True, "end": "50us"}]
-    result = run(fabric(flow(size="40KB", start="5us"), faults=down), {"switch.reroute": "0us", "nic.recovery": recovery})
+    result = run(
+        fabric(flow(size="40KB", start="5us"), faults=down), {"switch.reroute": "0us", "nic.recovery": recovery}
+    )
     assert result["flows.a.status"] == "ok"
     assert bool(result["flows.a.timeouts"]) == rxe_resends
 

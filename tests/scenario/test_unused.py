@@ -35,7 +35,6 @@ RESERVE = {"classes": {3: {"reserve": "9KB"}}}
         ),
         ("nic.pfc.xoff", {"nic": {"pfc": {"priorities": [], "xoff": "9KB"}}}, {"switch": {"dcbx": "on"}}),
         ("nic.classes.3.reserve", {"nic": RESERVE, "switch": {"pfc": False}}, {"switch": {}}),
-        ("nic.classes.3.reserve", {"nic": RESERVE, "switch": {"dcbx": "on"}}, {"switch": {}}),
         (
             "overrides.h1:leaf1.classes.0.alpha",
             {"overrides": {"h1:leaf1": {"classes": {0: {"alpha": 2}}}}},
