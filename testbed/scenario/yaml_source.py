@@ -28,6 +28,7 @@ _WORDS = {
 }
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?(e[-+]\d\d)?", re.ASCII)
 # Word processors and web pages put these in the place of plain quotes and spaces.
+_KEY_WITHOUT_SPACE = re.compile(r"^\ufeff? *\w+:[\xa0\u202f]", re.MULTILINE)
 _LOOKALIKE = re.compile("[\xa0\u202f\u200b\ufeff\u2018\u2019\u201c\u201d]")
 _BLANKS = re.compile(r"[ \t]*")
 
@@ -82,6 +83,9 @@ def parse(content: str | bytes, label: str, most_items: Mapping[str, int] | None
         cause = f"this is not valid YAML: {error.problem}{context}"
         if "character '\\t'" in error.problem:
             cause = "this line is indented with a tab. YAML needs spaces"
+        elif "mapping values" in error.problem and (key := _KEY_WITHOUT_SPACE.search(builder.text)):
+            # Such a line reads as the start of a long text, so the parser only stumbles further down.
+            line = min(line, builder.text.count("\n", 0, key.end()) + 1)
         raise _refusal(label, builder.text, line, cause) from None
     except ReaderError as error:
         before = content[: error.position]

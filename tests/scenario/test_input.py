@@ -89,6 +89,7 @@ def test_reads_like_the_clean_file(tmp_path, content):
         ("  buffer", "\tbuffer", 6, "tab"),
         ("h1", "\u201ch1\u201d", 8, "left double quotation mark"),
         ("  buffer", "\xa0\xa0buffer", 6, "no-break space"),
+        ("buffer: 4MB", "buffer:\xa04MB\n  routing: ecmp", 6, "no-break space"),
         ("buffer: 4MB", "flowlet_gap: 9us", 6, "no effect unless routing is by flowlets"),
         ("buffer: 4MB", "pfc: false\n  watchdog: true", 7, "no effect without a lossless priority"),
         ("buffer: 4MB", "credits: true\n  pfc: {xoff: 9KB}", 7, "no effect where credits"),
