@@ -7,7 +7,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from testbed.errors import InputError, MachineError, TestbedError, WorkloadError
-from testbed.scenario import mininet as _mininet
 
 if TYPE_CHECKING:
     from testbed.experiment.live.fabric import Fabric, Process
@@ -42,8 +41,10 @@ _HOMES = {
     "run": "experiment.run",
 }
 
-# Loading a scenario may need a guest to run a Mininet topology, and `scenario` knows nothing of engines.
-_mininet.default_reader = lambda source: importlib.import_module("testbed.engines.mininet.reader").read(source)
+
+def _read_topo(source: Any) -> Any:
+    """Loading a scenario may need a guest to run a Mininet topology, and `scenario` knows nothing of engines."""
+    return importlib.import_module("testbed.engines.mininet.reader").read(source)
 
 
 def __getattr__(name: str) -> Any:

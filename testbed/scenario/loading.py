@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
+from testbed import _read_topo
 from testbed.errors import InputError
 from testbed.paths import DATA
-from testbed.scenario import hazards, mininet, yaml_source
+from testbed.scenario import hazards, yaml_source
 from testbed.scenario.faults import MOST_FAULTS
 from testbed.scenario.mininet import Topo, TopoReader, expansion
 from testbed.scenario.resolved import Resolved, resolve
@@ -88,7 +89,7 @@ def load_beside(
     if seed is not None:
         changed[_change(written, "seed", seed)] = "seed"
     try:
-        left_out = expansion.expand(written, path.parent, topo, read_topo or mininet.default_reader)
+        left_out = expansion.expand(written, path.parent, topo, read_topo or _read_topo)
         scenario = resolve(written, path.parent.absolute(), changed)
     except Problem as problem:
         raise _explain(problem, file, changed) from None

@@ -1,5 +1,6 @@
 """Starting a lab, marking answers, and what a check takes from a student. Nothing here needs a guest."""
 
+import json
 import os
 import re
 import shutil
@@ -20,7 +21,8 @@ def scenario_checked(name, work):
     """The scenario that the check of the lab's first task would run."""
 
     def stop(scenario):
-        raise Reached(scenario.to_dict())
+        # Each check has a temporary folder of its own.
+        raise Reached(json.loads(re.sub(r"testbed-lab-\w+", "lab", json.dumps(scenario.to_dict()))))
 
     lab = labs.named(name, None)
     with pytest.raises(Reached) as reached:
@@ -114,7 +116,7 @@ def test_a_change_inside_the_task_does(cli):
         (lambda path: edit(path, "timeout: 1ms", "timeout: soon"), "timeout.yaml:8: nic.timeout:"),
         (lambda path: path.write_text("nic: [\n"), "timeout.yaml:"),
         (lambda path: path.write_text(""), "the file is empty"),
-        (lambda path: path.write_bytes(b"#" * 2**21), "MiB"),
+        (lambda path: path.write_bytes(b"#" * 2**24), "MiB"),
         (Path.unlink, "No such file"),
         (lambda path: (path.unlink(), os.mkfifo(path)), "not an ordinary file"),
         (lambda path: (path.unlink(), path.symlink_to(SOLUTIONS / "03-loss/timeout.yaml")), "this is a link"),

@@ -34,4 +34,3 @@ class TopoRecipe:
 
 # Returns what `translation.DescribedTopo` checks. Raises ValueError for a fault of the Topo's, and MachineError.
 TopoReader = Callable[[TopoRecipe | Topo], Any]
-default_reader: TopoReader
