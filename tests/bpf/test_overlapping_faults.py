@@ -106,7 +106,7 @@ def test_a_stopped_host_is_named_even_if_nothing_is_dropped(run, profile):
     assert [each["ports"] for each in result.data["findings"] if each["alarm"]] == [["h4:leaf2"]]
 
 
-def test_a_host_without_a_route_names_the_link_that_is_down(run):
+def test_packets_without_a_route_name_the_link_that_is_down(run):
     faults = [{"link": "leaf1:spine1", "down": True}]
     result = run(fabric(flow(size="8KB", start="20us"), faults=faults, switch={"reroute": "10us"}, limit="100us"))
-    assert [each["ports"] for each in findings(result, "no-route")] == [["h1:leaf1", "leaf1:spine1"]]
+    assert [each["ports"] for each in findings(result, "no-route")] == [["leaf1:h1", "leaf1:spine1"]]
