@@ -21,7 +21,7 @@ NEAR_MISSES = [
     ("04-incast", "cables.yaml", "140KB", "75KB", "No packet is dropped"),
     ("04-incast", "cables.yaml", '"leaf2:spine1"', '"spine1:leaf2"', "No packet is dropped"),
     ("05-victim", "shares.yaml", "dscp: 34", "dscp: 0", "No flow is in a class"),
-    ("05-victim", "shares.yaml", "[2, 3, 4]", "[]", "PFC still holds"),
+    ("05-victim", "shares.yaml", "[2, 3, 4]", "[7]", "PFC still holds"),
     ("05-victim", "shares.yaml", "weight: 20", "weight: 40", "c takes as long"),
     ("06-dcqcn", "tune.yaml", "increase_period: 50us", "", "All is done"),
     ("06-dcqcn", "tune.yaml", "kmin: 20KB, kmax: 200KB", "kmin: 4MB, kmax: 5MB", "PFC is the exception"),
