@@ -72,7 +72,7 @@ def load_beside(
     source: Source,
     seed: int | None,
     changes: Mapping[str, Any] | None,
-    read_topo: TopoReader | None = None,
+    read_topo: TopoReader = _read_topo,
 ) -> Scenario:
     """`folder` is where a mapping's files are."""
     if isinstance(source, Topo):
@@ -89,7 +89,7 @@ def load_beside(
     if seed is not None:
         changed[_change(written, "seed", seed)] = "seed"
     try:
-        left_out = expansion.expand(written, path.parent, topo, read_topo or _read_topo)
+        left_out = expansion.expand(written, path.parent, topo, read_topo)
         scenario = resolve(written, path.parent.absolute(), changed)
     except Problem as problem:
         raise _explain(problem, file, changed) from None

@@ -28,8 +28,8 @@ _WORDS = {
 }
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?(e[-+]\d\d)?", re.ASCII)
 # Word processors and web pages put these in the place of plain quotes and spaces.
-_KEY_WITHOUT_SPACE = re.compile(r"^\ufeff? *\w+:[\xa0\u202f]", re.MULTILINE)
 _LOOKALIKE = re.compile("[\xa0\u202f\u200b\ufeff\u2018\u2019\u201c\u201d]")
+_KEY_WITHOUT_SPACE = re.compile(r"^\ufeff? *\w+:[\xa0\u202f]", re.MULTILINE)
 _BLANKS = re.compile(r"[ \t]*")
 
 
