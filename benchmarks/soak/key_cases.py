@@ -288,7 +288,12 @@ def _commands() -> dict[str, Case]:
 
     telling = running("echo $TESTBED_HOST $NOTE; id -un; cat; ls; command -v mpirun; head -1 /proc/meminfo")
     served = {"deadline": "1s"}
+    printing = """echo '{"a": 1, "b": 2}'; echo 3 >&2"""
+    by_pattern = running(printing, figures=[{"name": "n", "pattern": r"(\d)", "take": "first"}])
+    by_path = running(printing, figures=[{"name": "n", "json": "a"}])
     return {
+        **_on(by_pattern, "commands.0.figures.0", "figures", name="m", pattern="(2)", stream="stderr", take="last"),
+        **_on(by_path, "commands.0.figures.0", "figures", json="b", scale=2),
         **_on(telling, "commands.0", "output", host="h2", run="true", env={"NOTE": "x"}, input="x", user="nobody"),
         **_on(telling, "commands.0", "output", rdma=True),
         **_on(telling, "commands.0", "names", name="other"),

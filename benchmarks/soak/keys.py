@@ -19,6 +19,7 @@ from testbed.results.result import Result
 from testbed.scenario.document import Document
 from testbed.scenario.loading import Scenario, load_beside
 from testbed.scenario.reference.keys import Shape, keys_of
+from testbed.scenario.result_types import printed_figures
 from testbed.scenario.traffic.sections import KINDS
 from testbed.scenario.traffic.workload import Workload
 
@@ -48,6 +49,7 @@ VIEWS: dict[str, Callable[[dict[str, Any]], Any]] = {
         },
     ],
     "output": lambda data: _picked(data["commands"], "status", "stdout"),
+    "figures": lambda data: [printed_figures(each) for each in data["commands"]],
     "statuses": lambda data: _picked(data["commands"], "status"),
     "starts": lambda data: [round(each["start_us"], -3) for each in (data["flows"] or data["commands"])[:1]],
     "names": lambda data: _picked(data["flows"] + data["commands"], "name"),

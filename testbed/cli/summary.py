@@ -11,6 +11,7 @@ from testbed.results.findings.evidence import span
 from testbed.results.headline import leading_findings
 from testbed.results.result import Result, describe
 from testbed.scenario.counters import OTHER_DROPS
+from testbed.scenario.result_types import printed_figures
 from testbed.scenario.values.units import SIZE
 from testbed.scenario.values.wording import counted, engine_in
 
@@ -83,6 +84,12 @@ def _show_commands(out: Console, commands: list[dict[str, Any]]) -> None:
         for each in commands
     ]
     _show_rows(out, _table(["command", "host", "status"], ["exit", "time (us)", "RoCE bytes"]), rows, "command")
+    rows = [
+        [each["name"], ", ".join(f"{key} {value:,}" for key, value in figures.items())]
+        for each in commands
+        if (figures := printed_figures(each))
+    ]
+    _show_rows(out, _table(["command", "figures"], []), rows, "command")
 
 
 def _show_flows(out: Console, flows: list[dict[str, Any]]) -> None:

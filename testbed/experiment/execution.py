@@ -11,6 +11,7 @@ from typing import IO
 from testbed.agent.messages import CommandNews, Ending, Input, ReadySign, Signal, StartCommand, TellCommand, WindowSize
 from testbed.engines.agent_link import AgentLink
 from testbed.engines.protocol import Terms
+from testbed.experiment.measuring import printed
 from testbed.scenario.result_types import CommandResult
 from testbed.scenario.traffic.commands import Command, as_arguments
 from testbed.scenario.values.clock import NEVER, SECOND, microseconds
@@ -37,6 +38,7 @@ class Execution:
         self.status, self.is_ready, self.unfed = "running", False, 0
         self.error: str | None = None
         self.exit_status: int | None = None
+        self.figures: dict[str, float] = {}
         self._ending: Ending | None = None
         self._verdict: tuple[str, str | None] | None = None  # why the kit is ending it
         self._size, self._kill_at = 0, NEVER
@@ -85,6 +87,8 @@ class Execution:
                 self.status = "failed"
                 self.error = f"it should use RDMA, but {self.command.host} moved no RoCE bytes while it ran"
             self.close()
+            if self.status in ("ok", "stopped"):
+                self._take_figures()
 
     def due(self) -> int:
         """The fabric time at which `enforce` has something to do."""
@@ -136,10 +140,18 @@ class Execution:
             exit_status=self.exit_status,
             roce_bytes=ending.roce_bytes if ending else None,
             time_us=microseconds(ending.span) if ending else None,
+            printed=self.figures,
             stdout=self.text("stdout", _TAIL_BYTES),
             stderr=self.text("stderr", _TAIL_BYTES),
             files=[f"output/{path.name}" for path in self.paths.values()],
         )
+
+    def _take_figures(self) -> None:
+        for figure in self.command.figures:
+            try:
+                self.figures[figure.name] = printed.take(figure, self.text(figure.stream))
+            except printed.NoFigureError as error:
+                self.status, self.error = "failed", self.error or str(error)
 
     def _kill(self, verdict: tuple[str, str | None] | None = None) -> None:
         self._verdict, self._kill_at = verdict or self._verdict, NEVER

@@ -11,6 +11,7 @@ from testbed.errors import InputError
 from testbed.results import headline, stored
 from testbed.results.result import Result, verdict
 from testbed.scenario import yaml_source
+from testbed.scenario.result_types import printed_figures
 
 MOST_RUNS = 8
 Rows = dict[str, list[Any]]  # for each label, a value for each run
@@ -78,6 +79,8 @@ def _figures(result: Result) -> dict[str, Any]:
     figures = {headline.LABELS[key]: value for key, value in headline.figures(result.data).items()}
     workloads = result.data["workloads"]
     own = {f"{each['name']}: {key}": each[key] for each in workloads for key in _WORKLOAD_FIGURES if key in each}
+    for command in result.data["commands"]:
+        own |= {f"{command['name']}: {key}": value for key, value in printed_figures(command).items()}
     return {"verdict": verdict(result)} | figures | own
 
 

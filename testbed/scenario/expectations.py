@@ -84,9 +84,10 @@ def result_levels(graph: Graph, traffic: Traffic, faults: int) -> ResultLevels:
         return [(kind, dict.fromkeys([*names, *map(str, range(len(names)))])), ("key", keys)]
 
     ports = dict.fromkeys([*graph.ports, *(port.bundle for port in graph.ports.values())])
+    figures = [figure.name for command in traffic.commands for figure in command.figures]
     return {
         "flows": items("flow", [each.name for each in traffic.flows], FlowResult.json_keys()),
-        "commands": items("command", [each.name for each in traffic.commands], CommandResult.json_keys()),
+        "commands": items("command", [each.name for each in traffic.commands], [*figures, *CommandResult.json_keys()]),
         "workloads": items("workload", [each.name for each, _ in traffic.workloads], WorkloadResult.json_keys()),
         "ports": [("port", ports), ("counter", counters.names("ports"))],
         "queues": [("port", ports), ("priority", list("01234567")), ("counter", counters.names("queues"))],

@@ -26,13 +26,13 @@ FINDINGS: tuple[str, ...] = get_args(FindingKind)
 SCALARS = ("valid", "seed", "duration_us", "slowdown")
 _JSON_KEYS = {"source": "from", "target": "to"}
 _SHOWN_LAST = ("dscp", "counts", "paths", "lost_on")
-_SPREAD_OUT = {"counts": counters.names("flows"), "figures": list(get_args(WorkloadFigure))}
+_SPREAD_OUT = {"counts": counters.names("flows"), "figures": list(get_args(WorkloadFigure)), "printed": []}
 
 
 @dataclass(kw_only=True)
 class Item:
     def as_json(self) -> dict[str, Any]:
-        """A field that is None is left out. The entries of `counts` and `figures` stand beside the other fields."""
+        """A field that is None is left out. The entries of `counts`, `figures` and `printed` become fields."""
         data: dict[str, Any] = {}
         for name, value in sorted(vars(self).items(), key=lambda each: each[0] in _SHOWN_LAST):
             if value is not None:
@@ -85,9 +85,17 @@ class CommandResult(Item):
     exit_status: int | None = None
     roce_bytes: int | None = None
     time_us: float | None = None
+    printed: dict[str, float] = field(default_factory=dict)
+    """Its `figures`, under the names that the scenario gave them."""
     stdout: str | None = None
     stderr: str | None = None
     files: list[str] | None = None
+
+
+def printed_figures(command: dict[str, Any]) -> dict[str, float]:
+    """The `figures` of one of the commands in result.json."""
+    usual = CommandResult.json_keys()
+    return {key: value for key, value in command.items() if key not in usual}
 
 
 class SizeResult(TypedDict):

@@ -11,6 +11,7 @@ from testbed.scenario.devices.switch import SwitchPort
 from testbed.scenario.mistakes.survey import USUAL_DSCP
 from testbed.scenario.plugins.choice import CONTROL
 from testbed.scenario.resolved import Resolved
+from testbed.scenario.result_types import printed_figures
 
 # These keep the page under 10 MB.
 _MOST_CELLS, _FRAMES = 200_000, (60, 600)
@@ -37,6 +38,11 @@ def render(result: Result, scenario: Resolved | None = None) -> str:
             problems=result.problems,
             held=[describe(each) for each in data["expect"] if each["ok"]],
             figures={headline.LABELS[key]: value for key, value in headline.figures(data).items()},
+            printed=[
+                {"command": command["name"], "figure": key, "value": f"{value:,}"}
+                for command in data["commands"]
+                for key, value in printed_figures(command).items()
+            ],
             senders=senders,
             ports=ports,
             counters=views.named("counters")(data),

@@ -6,8 +6,20 @@ from typing import Annotated, Any, Self
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from testbed.scenario.topology.graph import Graph
+from testbed.scenario.traffic.figures import MOST_FIGURES, Figure
 from testbed.scenario.values.clock import SECOND
-from testbed.scenario.values.fields import AS_TIME, ItemName, Period, Problem, Section, Time, Written, between, whole
+from testbed.scenario.values.fields import (
+    AS_TIME,
+    MAYBE_LIST,
+    ItemName,
+    Period,
+    Problem,
+    Section,
+    Time,
+    Written,
+    between,
+    whole,
+)
 from testbed.scenario.values.units import TIME
 
 MOST_COMMANDS = 256
@@ -89,6 +101,8 @@ class Command(Patience):
     """Who runs it. Hosts also have the user `nobody`."""
     rdma: bool = False
     """Fail if its host moved no RoCE payload meanwhile, flows aside."""
+    figures: Annotated[list[Figure], MAYBE_LIST] = Field(default_factory=list, max_length=MOST_FIGURES)
+    """Numbers to [take from its output](programs.md#figures) into its result. It fails if one is not there."""
     fabric_time: bool = True
     """On the native engine, `false` leaves out the [preload library](time.md#the-native-engine)."""
 
@@ -97,6 +111,14 @@ class Command(Patience):
         for name in self.env:
             if not re.fullmatch(r"[A-Za-z_]\w*", name):
                 raise Problem(("env", name), f"{name!r} cannot name a variable")
+        return self
+
+    @model_validator(mode="after")
+    def _has_distinct_figures(self) -> Self:
+        names = [figure.name for figure in self.figures]
+        for index, name in enumerate(names):
+            if name in names[:index]:
+                raise Problem(("figures", index, "name"), f"two figures are named {name!r}")
         return self
 
     def check_against(self, graph: Graph) -> None:

@@ -6,6 +6,7 @@ from testbed.errors import InputError
 from testbed.results import expect, headline
 from testbed.scenario.expectations import Expectation, result_levels, steps
 from testbed.scenario.resolved import Resolved
+from testbed.scenario.result_types import printed_figures
 from testbed.scenario.values.fields import Problem, suggestion
 
 _NOT_NUMBERS = (
@@ -29,13 +30,15 @@ def check(name: str, scenario: Resolved, option: str = "--measure") -> None:
 
 
 def take(result: dict[str, Any], measured: list[str]) -> dict[str, float | None]:
-    """The values of --measure, then the workloads' figures, then the headline figures. None where a run has none."""
+    """The values of --measure, then the workloads', commands' and headline figures. None where a run has none."""
     own = {
         f"workloads.{workload['name']}.{key}": value
         for workload in result["workloads"]
         for key, value in workload.items()
         if _is_number(value) and key not in ("flows", "bytes")
     }
+    for command in result["commands"]:
+        own |= {f"commands.{command['name']}.{key}": value for key, value in printed_figures(command).items()}
     usual = own | headline.figures(result)
     return {name: usual[name] if name in usual else _at(result, name) for name in measured} | usual
 
