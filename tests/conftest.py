@@ -3,6 +3,7 @@ import hashlib
 import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -12,6 +13,25 @@ from testbed.cli.main import app
 
 # Tests behave the same on every machine, and leave its KVM alone. `make prove-kvm` covers that.
 os.environ.setdefault("TESTBED_KVM", "0")
+LONG = {line for line in Path(__file__).with_name("long.txt").read_text().splitlines() if not line.startswith("#")}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Marks the tests that long.txt lists. A line that names no test is refused when the whole suite is collected."""
+    used = set()
+    for item in items:
+        name = item.nodeid.removeprefix("tests/").removesuffix(f"@{_group(item)}")
+        if lines := LONG & {name, name.partition("[")[0], name.partition("::")[0]}:
+            item.add_marker("long")
+            used |= lines
+    if config.args_source == pytest.Config.ArgsSource.TESTPATHS and LONG - used:
+        raise pytest.UsageError(f"tests/long.txt lists tests that do not exist: {sorted(LONG - used)}")
+
+
+def _group(item):
+    """xdist appends this to a test's name."""
+    return next((mark.args[0] for mark in item.iter_markers("xdist_group")), "")
 
 
 @pytest.fixture(scope="session", autouse=True)

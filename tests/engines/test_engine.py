@@ -36,10 +36,13 @@ def start_long_run(folder, **options):
     return process
 
 
-@pytest.mark.parametrize("scenario", [LOSSY, [*LOSSY, "--set", f"workloads={json.dumps(PROGRAMS)}"]])
-def test_runs_repeat_exactly_side_by_side_on_a_busy_machine(tmp_path, scenario):
+@pytest.mark.parametrize(
+    ("workloads", "busy_loops"), [(PROGRAMS, 0), ([], 2), (PROGRAMS, 2)], ids=["programs", "flows-busy", "programs-busy"]
+)
+def test_runs_repeat_exactly_side_by_side(tmp_path, workloads, busy_loops):
+    scenario = [*LOSSY, "--set", f"workloads={json.dumps(workloads)}"]
     assert command("run", *scenario, "-o", tmp_path / "alone").returncode == 0
-    hogs = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
+    hogs = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(busy_loops)]
     try:
         runs = [subprocess.Popen([TESTBED, "run", *scenario, "-o", tmp_path / name]) for name in ("first", "second")]
         assert [each.wait(600) for each in runs] == [0, 0]
