@@ -15,6 +15,12 @@ INLINE u32 address_of(u32 nic)
 	return bpf_htonl(*AT(addresses, nic));
 }
 
+/* The IPv4 address of the NIC that has this IPv6 address. A link-local one ends as the MAC does, in the NIC's number. */
+INLINE u32 address_as_v4(const u32 v6[4])
+{
+	return v6[0] == bpf_htonl(LINK_LOCAL_PREFIX) ? address_of(bpf_ntohl(v6[3]) & 0xffff) : v6[3];
+}
+
 /* Returns 0 if no NIC has that address. */
 INLINE u32 nic_at(u32 address)
 {

@@ -43,7 +43,9 @@ INLINE u32 view_translate(struct view *view, struct bpf_dynptr *frame, u32 *end)
 		offset += sizeof(roce->ip);
 	} else {
 		view->framing |= ip.next == PROTOCOL_BTH ? FRAMED_V1 : FRAMED_IPV6;
-		roce->ip = (struct ipv4){ .version_length = 0x45, .protocol = ip.next, .from = ip.from[3], .to = ip.to[3] };
+		roce->ip = (struct ipv4){ .version_length = 0x45, .protocol = ip.next };
+		roce->ip.from = address_as_v4(ip.from);
+		roce->ip.to = address_as_v4(ip.to);
 		offset += sizeof(ip);
 	}
 	roce->ethernet.type = bpf_htons(TYPE_IPV4);

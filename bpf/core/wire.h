@@ -7,7 +7,7 @@ enum { TYPE_CREDITS = 0x88b6 }; /* one of the two for experiments */
 enum { PROTOCOL_IPV4 = 4, PROTOCOL_TCP = 6, PROTOCOL_UDP = 17, PROTOCOL_BTH = 27, PROTOCOL_IPV6 = 41 };
 enum { PRIORITIES = 8, ROCE_PORT = 4791, MAX_USIDS = 6 };
 /* Host n is also fd00::10.0.0.n. The uSID of a node is its number. */
-enum { HOST_PREFIX_V6 = 0xfd000000, USID_BLOCK = 0xfcbbbb00 };
+enum { HOST_PREFIX_V6 = 0xfd000000, LINK_LOCAL_PREFIX = 0xfe800000, USID_BLOCK = 0xfcbbbb00 };
 enum { ECN_MASK = 3, ECN_ECT0 = 2, ECN_CE = 3 };
 enum {
 	MIN_FRAME = 60,

@@ -32,7 +32,7 @@ struct fault {
 	u64 rate, block;
 	u32 mtu, psn, transmission, seen, first_serial;
 	u16 next, port, flow;
-	u8 kind, interleave, bad, roce_only;
+	u8 kind, interleave, bad, roce_only, reliable_only;
 };
 
 struct fault faults[MAX_FAULTS];
@@ -146,6 +146,8 @@ STEP int fault_loses(u32 number, u32 arriving)
 	if (!fault_is_active(fault, engine.now))
 		return false;
 	if (fault->roce_only && !(packet->flags & ROCE))
+		return false;
+	if (fault->reliable_only && !is_reliable(packet->opcode) && !is_between_nics(packet->opcode))
 		return false;
 	switch (fault->kind) {
 	case FAULT_LOSS:

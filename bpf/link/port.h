@@ -97,6 +97,12 @@ struct port {
 struct port ports[MAX_PORTS];
 #define PORT(n) AT(ports, n)
 
+/* The node at the other end of a port's link. */
+INLINE u32 far_node(u32 port)
+{
+	return PORT(PORT(port)->set.peer)->set.node;
+}
+
 /* A bit for each priority that may not send now. */
 INLINE u8 held_priorities(struct port *port)
 {

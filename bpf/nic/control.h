@@ -79,7 +79,7 @@ STEP int control_measure_path(u32 number, u32 first_port)
 
 	sender->control.base_round_trip = 0;
 	bpf_for(hop, 1, MAX_HOPS + 1) {
-		u32 node = PORT(PORT(port)->set.peer)->set.node;
+		u32 node = far_node(port);
 
 		sender->control.base_round_trip += 2 * (PORT(port)->set.delay + PORT(PORT(port)->set.peer)->set.latency) +
 						   time_for(both_ways, PORT(port)->set.rate);

@@ -203,7 +203,7 @@ STEP u32 sender_pop(u32 port, u32 priority)
 
 	if (nic->srv6 && !(packet->keeping & RESENT))
 		sender_encapsulate(number, taken);
-	if (nic->roce_v1) {
+	if (nic->roce_v1 && !(packet->framing & FRAMED_IPV6)) { /* a link-local GID stays RoCE v2 */
 		packet->rework |= REWORK_TO_V1;
 		packet->length += GRH_BYTES - V4_BYTES;
 	}

@@ -11,11 +11,6 @@
 #include "nic/nic.h"
 #include "switch/routing.h"
 
-INLINE u32 far_node(u32 port)
-{
-	return PORT(PORT(port)->set.peer)->set.node;
-}
-
 INLINE bool leads_to_host(u32 port)
 {
 	return NODE(far_node(port))->is_host;

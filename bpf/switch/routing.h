@@ -51,7 +51,7 @@ INLINE u32 hop_port(struct group *group, u32 index, u64 hash)
 /* Whether the routes use this port to reach the node at its far end. */
 STEP int port_is_routed(u32 port)
 {
-	struct group *group = next_hops(PORT(port)->set.node, PORT(PORT(port)->set.peer)->set.node);
+	struct group *group = next_hops(PORT(port)->set.node, far_node(port));
 	int turn;
 
 	if (group->ports[0] >= FIRST_LAG)
@@ -124,7 +124,7 @@ INLINE u32 usid_node(u32 usid)
 /* The uSID of the node that a pinned path reaches by `in` and leaves by `out`, which is 0 at its end. */
 STEP u32 usid_between(u32 in, u32 out)
 {
-	return *AT(cable_kinds, out) == CABLE_PARALLEL ? FIRST_PORT_USID + out : PORT(PORT(in)->set.peer)->set.node;
+	return *AT(cable_kinds, out) == CABLE_PARALLEL ? FIRST_PORT_USID + out : far_node(in);
 }
 
 /*
@@ -156,7 +156,7 @@ INLINE u32 pinned_port(u32 node, u32 number, u32 port)
 {
 	if (!port || *AT(cable_kinds, port) != CABLE_IN_LAG)
 		return port;
-	return cable_to(node, PORT(PORT(port)->set.peer)->set.node, number) ?: port;
+	return cable_to(node, far_node(port), number) ?: port;
 }
 
 INLINE u32 balanced_port(u32 node, u32 number)
@@ -189,5 +189,5 @@ INLINE u32 route(u32 node, u32 number)
 	if (!port)
 		port = balanced_port(node, number);
 	/* RoCE v1 has no IP header to route by. It reaches only the hosts that its switch bridges. */
-	return packet->framing & FRAMED_V1 && PORT(PORT(port)->set.peer)->set.node != packet->to ? 0 : port;
+	return packet->framing & FRAMED_V1 && far_node(port) != packet->to ? 0 : port;
 }

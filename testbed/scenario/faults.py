@@ -78,8 +78,8 @@ class Fault(Section):
     """The host takes packets this slowly, so its NIC pauses."""
     pause_forever: bool | None = None
     """The host's NIC pauses, and delivers nothing."""
-    only: Annotated[str, one_of("roce")] | None = None
-    """`loss` spares other traffic."""
+    only: Annotated[str, one_of("roce", "rc")] | None = None
+    """`loss` spares other traffic. `rc` is reliable connections, with their ACKs and selective ACKs."""
     start: Time = 0
     """When the fault begins."""
     end: Annotated[Time | None, *or_word("never")] = None

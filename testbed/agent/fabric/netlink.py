@@ -102,6 +102,13 @@ class Netlink:
         self._socket.addr("add", index=_LOOPBACK, address=addresses.side_address(host), prefixlen=32)
         self._socket.route("add", dst=addresses.SIDE_NETWORK, prefsrc=addresses.side_address(host), **self._way)
 
+    def address_link_local(self, address: str, place: int) -> None:
+        """The fabric has no neighbour discovery, so these addresses too are reached by the gateway."""
+        self._socket.addr("add", index=self._ifindex, address=address, prefixlen=128, flags=_NO_DAD)
+        self._add_gateway(addresses.LINK_LOCAL_GATEWAY)
+        way = {"gateway": addresses.LINK_LOCAL_GATEWAY, "oif": self._ifindex, "priority": _USUAL_METRIC_V6 + place}
+        self._socket.route("add", dst="fe80::/64", **way)
+
     def address_nic_v6(self, address: str, place: int, subnets: list[int]) -> None:
         gateway, metric = addresses.GATEWAY_V6, {"oif": self._ifindex, "priority": _USUAL_METRIC_V6 + place}
         self._socket.addr("add", index=self._ifindex, address=address, prefixlen=128, flags=_NO_DAD)

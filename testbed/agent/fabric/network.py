@@ -24,18 +24,19 @@ from testbed.system import namespaces, processes
 
 _FIRST_HOST_IFINDEX = 50
 _FABRIC_MTU = 9000
+_LEAST_IPV6_MTU = 1280
+_IPV6_DEFAULTS = Path("/proc/sys/net/ipv6/conf/default")
 
 
 def _disable_ipv6() -> None:
     """Its neighbour discovery would put stray frames on the links."""
-    setting = Path("/proc/sys/net/ipv6/conf/default/disable_ipv6")
-    if setting.exists():
-        setting.write_text("1")
+    if _IPV6_DEFAULTS.exists():
+        (_IPV6_DEFAULTS / "disable_ipv6").write_text("1")
 
 
 def _quieten_ipv6() -> None:
-    for name, value in (("addr_gen_mode", "1"), ("router_solicitations", "0")):
-        Path("/proc/sys/net/ipv6/conf/default", name).write_text(value)
+    for name, value in (("disable_ipv6", "0"), ("addr_gen_mode", "1"), ("router_solicitations", "0")):
+        (_IPV6_DEFAULTS / name).write_text(value)
 
 
 def _accept_any_interface() -> None:
@@ -49,10 +50,11 @@ class Host:
     """A host, as a program sees it that uses one of its NICs. There is one for each NIC, and they share namespaces."""
 
     def __init__(
-        self, plan: NicPlan, number: int, first: "Host | None", prefix: str, ipv6: bool, timebase: Timebase
+        self, plan: NicPlan, number: int, first: "Host | None", prefix: str, shape: Build, timebase: Timebase
     ) -> None:
         """`first` is the same host with its first NIC, unless this is the one."""
-        self.plan, self.name, self.number, self.ipv6 = plan, plan.name, number, ipv6
+        self.plan, self.name, self.number, self.ipv6 = plan, plan.name, number, shape.ipv6
+        self._has_link_local = shape.mtu >= _LEAST_IPV6_MTU and _IPV6_DEFAULTS.exists()
         self._timebase = timebase
         self._undo = ExitStack()
         self.nics: list[Host] = first.nics if first else []
@@ -61,7 +63,7 @@ class Host:
         self.interface, self.ifindex = f"eth{self._place}", _FIRST_HOST_IFINDEX + self._place
         self.device, self.gid_index = prefix + addresses.host_name(plan.name), 0
         self.address_v4 = addresses.fabric_address(plan.host_number, plan.subnet)
-        self.address = addresses.as_v6(self.address_v4) if ipv6 else self.address_v4
+        self.address = addresses.as_v6(self.address_v4) if self.ipv6 else self.address_v4
         self.namespaces: namespaces.Namespaces = (
             first.namespaces if first else self._undo.enter_context(closing(namespaces.Namespaces()))
         )
@@ -69,7 +71,8 @@ class Host:
             self.namespaces.call(self._prepare)
 
     def _prepare(self) -> None:
-        _quieten_ipv6() if self.ipv6 else _disable_ipv6()
+        if self._has_link_local:
+            _quieten_ipv6()
         if self.name != self.plan.host:
             _accept_any_interface()
         socket.sethostname(self.plan.host)
@@ -84,6 +87,8 @@ class Host:
                 netlink.address_nic(self.address_v4, self._place, subnets)
                 if not self._place:
                     netlink.join_side_network(self.plan.host_number)
+                if self._has_link_local:
+                    netlink.address_link_local(addresses.link_local(self.number), self._place)
                 if self.ipv6:
                     netlink.address_nic_v6(self.address, self._place, subnets)
                 if self.ipv6 and self.name != self.plan.host:
@@ -189,7 +194,7 @@ class Network:
 
     def _add_nic(self, veths: Veths, nic: NicPlan, number: int, shape: Build) -> Host:
         first = self._hosts_by_name.get(nic.host)
-        host = Host(nic, number, first, self._device_prefix, shape.ipv6, self._datapath.timebase)
+        host = Host(nic, number, first, self._device_prefix, shape, self._datapath.timebase)
         self.hosts.append(host)
         self._hosts_by_name |= {nic.name: host, nic.host: first or host}
         self._undo.callback(host.terminate)

@@ -45,6 +45,23 @@ export TESTBED_DSCP="$1" LD_PRELOAD="{LIBRARIES}/traffic_class.so${{LD_PRELOAD:+
 shift
 exec "$@"
 """
+# From now on, what the queue pairs of this NIC send to its own addresses goes out to the switch and back. rxe loops a
+# packet back only if its route is local, so a rule puts a route by the gateway before the table of local addresses.
+_HAIRPIN = f"""#!/bin/sh -e
+interface=$(cat /sys/class/infiniband/$TESTBED_DEVICE/parent)
+table=$((1000 + ${{interface#eth}}))
+sysctl -q net.ipv4.conf.$interface.accept_local=1 net.ipv4.conf.$interface.rp_filter=0 net.ipv4.conf.all.rp_filter=0
+by_gateway() {{
+    [ -n "$(ip $1 address show $interface)" ] && [ -z "$(ip $1 rule show table $table)" ] || return 0
+    ip $1 route add default via $2 dev $interface onlink table $table
+    ip $1 rule add pref 0 oif $interface table $table
+    [ -z "$(ip $1 rule show pref 2 table local)" ] || return 0
+    ip $1 rule add pref 2 table local
+    ip $1 rule delete pref 0 table local
+}}
+by_gateway -4 {addresses.GATEWAY}
+by_gateway -6 {addresses.LINK_LOCAL_GATEWAY}
+"""
 
 
 def create(programs: Path) -> None:
@@ -55,7 +72,8 @@ def create(programs: Path) -> None:
     for library in programs.glob("*.so"):
         shutil.copy(library, LIBRARIES)  # the cache may be closed to other users
     WORK.chmod(0o1777)
-    for name, script in (("on-host", _ON_HOST), ("with-nic", _WITH_NIC), ("with-dscp", _WITH_DSCP)):
+    scripts = {"on-host": _ON_HOST, "with-nic": _WITH_NIC, "with-dscp": _WITH_DSCP, "hairpin": _HAIRPIN}
+    for name, script in scripts.items():
         (_ROOT / "bin" / name).write_text(script)
         (_ROOT / "bin" / name).chmod(0o755)
     launchers.install(_ROOT)

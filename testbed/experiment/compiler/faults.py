@@ -42,7 +42,7 @@ def fill(
         row, end = table[number], fault.until
         assign(row, kind=constants[f"FAULT_{kind}"], port=port.number, start=fault.start, end=end)
         assign(row, random=seed_for(f"fault {index} {port.name}"), **_details(fault, port, flow_numbers))
-        row.roce_only = bool(fault.only)
+        row.roce_only, row.reliable_only = bool(fault.only), fault.only == "rc"
         if fault.host:
             changes += [(at, constants["CHANGE_HOST_FAULT"], 0, 0, number) for at in (fault.start, end) if at != NEVER]
         settings = ports[scenario.graph.bus_number(port.node) if fault.host else port.number].set

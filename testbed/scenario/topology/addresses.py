@@ -7,6 +7,7 @@ from ipaddress import IPv4Address, IPv6Address
 
 GATEWAY = "10.0.255.254"
 GATEWAY_V6 = "fd00::a00:fffe"
+LINK_LOCAL_GATEWAY = "fe80::1"
 SIDE_NETWORK = "10.1.0.0/16"
 MOST_SUBNETS = 63
 
@@ -17,6 +18,11 @@ def fabric_address(host: int, subnet: int = 0) -> str:
 
 def as_v6(address: str) -> str:
     return str(IPv6Address(f"fd00::{address}"))
+
+
+def link_local(nic: int) -> str:
+    """The address that follows from its MAC, which is also its GID 0."""
+    return f"fe80::ff:fe00:{nic:x}"
 
 
 def host_name(nic: str) -> str:

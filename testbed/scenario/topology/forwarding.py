@@ -68,7 +68,9 @@ class Forwarding:
                     raise Problem(("faults",), f"these outages change more than the limit of {MOST_CHANGES:,} routes")
 
     def _route(self, routes: Routes, node: str, target: str) -> int:
-        return self._group(routes, node, routes.next_hops(node, target))
+        # A host that has run `hairpin` sends packets to its own NIC's address out to the switch.
+        is_hairpin = node == target and self._graph.is_host(node)
+        return self._group(routes, node, routes.nearer(node, node) if is_hairpin else routes.next_hops(node, target))
 
     def _group(self, routes: Routes, node: str, peers: Nodes) -> int:
         if (key := (node, peers, routes.dead_ports)) not in self._known:

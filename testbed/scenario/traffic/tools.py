@@ -18,7 +18,7 @@ _FIRST_PORT = 20000
 _MPI_STACKS = {
     # UCX hangs if it checks GIDs, and its other modules only slow the start.
     "ucx": (
-        "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any -x UCX_TLS=rc_verbs,ud_verbs,self "
+        "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any -x UCX_TLS=rc_verbs,ud_verbs,self{shared} "
         "-x UCX_UD_VERBS_ETH_DGID_CHECK=n -x UCX_MODULES=ib -x UCX_IB_RX_QUEUE_LEN=256 -x UCX_IB_TRAFFIC_CLASS={tos}"
     ),
     "libfabric": (
@@ -136,7 +136,11 @@ class Pingpong(Pair):
 
 class Mpi(Tool):
     hosts: SomeHosts = None
-    """One rank runs on each. `[h1/rail1, h1/rail2]` puts two on h1, each on its own NIC."""
+    """Where the ranks run. `[h1/rail1, h1/rail2]` puts two on h1, each on its own NIC."""
+    ranks_per_nic: Annotated[int, whole(1, 16)] = 1
+    """How many ranks run on each of `hosts`. Those of one host have consecutive numbers."""
+    shared_memory: bool = False
+    """Under `ucx`, ranks of one host talk through shared memory, and not through their NICs."""
     run: Runnable
     """The MPI program, as a list or as a script for `sh`."""
     stack: Annotated[str, one_of(*_MPI_STACKS)] = "ucx"
@@ -147,14 +151,19 @@ class Mpi(Tool):
         nics = [
             graph.nics[graph.nic(name, self.nic)] for name in chosen_hosts("hosts", self.hosts, graph, nic=self.nic)
         ]
+        nics = [nic for nic in nics for _ in range(self.ranks_per_nic)]
         order = list(dict.fromkeys(nic.host for nic in nics))
         nics.sort(key=lambda nic: order.index(nic.host))  # as mpirun numbers the ranks
         hosts, program = [nic.host for nic in nics], as_arguments(self.run)
+        if self.shared_memory and self.stack != "ucx":
+            raise Problem(("shared_memory",), "libfabric's verbs provider has no shared memory. Use `stack: ucx`")
+        if self.shared_memory and len(order) == len(hosts):
+            raise Problem(("shared_memory",), "this has no effect while each host has one rank. Set `ranks_per_nic`")
         if any(nic.name != nic.host for nic in nics):
             label = f"$(echo {','.join(nic.label for nic in nics)} | cut -d, -f$((OMPI_COMM_WORLD_RANK + 1)))"
             program = ["sh", "-c", f'exec with-nic {label} "$@"', "sh", *program]
         launcher = f"mpirun --allow-run-as-root --prtemca plm_ssh_agent on-host --bind-to none -H {','.join(hosts)}"
-        stack = _MPI_STACKS[self.stack].format(tos=self.dscp << 2, ranks=len(hosts))
+        stack = _MPI_STACKS[self.stack].format(tos=self.dscp << 2, ranks=len(hosts), shared=",sm" * self.shared_memory)
         line = f"{launcher} --mca btl self --mca osc ^ucx {stack} {shlex.join(program)}"
         if self.stack == "libfabric":  # it has no working setting for this. The ranks inherit the library
             line = f"with-dscp {self.dscp} {line}"
