@@ -137,6 +137,9 @@ def variables(host: Host) -> dict[str, str]:
         "TESTBED_DEVICE": host.device,
         **dict.fromkeys(gid_variables, str(host.gid_index)),
         "UCX_NET_DEVICES": f"{host.device}:1",
+        # UCX reads a datagram's version of IP from the completion's `sl`, where ConnectX cards put it and rxe does
+        # not. Its check of the GID would drop every IPv4 datagram, and programs would hang as they connect.
+        "UCX_UD_VERBS_ETH_DGID_CHECK": "n",
         "NCCL_IB_HCA": f"={host.device}",
         **dict.fromkeys(("FI_VERBS_IFACE", "NCCL_SOCKET_IFNAME"), host.interface),
     }

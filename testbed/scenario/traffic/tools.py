@@ -16,10 +16,10 @@ from testbed.scenario.values.units import SIZE
 _PERFTESTS = [f"ib_{verb}_{what}" for verb in ("write", "read", "send", "atomic") for what in ("bw", "lat")]
 _FIRST_PORT = 20000
 _MPI_STACKS = {
-    # UCX hangs if it checks GIDs, and its other modules only slow the start.
+    # UCX's other modules only slow the start.
     "ucx": (
         "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any -x UCX_TLS=rc_verbs,ud_verbs,self{shared} "
-        "-x UCX_UD_VERBS_ETH_DGID_CHECK=n -x UCX_MODULES=ib -x UCX_IB_RX_QUEUE_LEN=256 -x UCX_IB_TRAFFIC_CLASS={tos}"
+        "-x UCX_MODULES=ib -x UCX_IB_RX_QUEUE_LEN=256 -x UCX_IB_TRAFFIC_CLASS={tos}"
     ),
     "libfabric": (
         "--mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include verbs -x FI_PROVIDER=verbs,ofi_rxm "
