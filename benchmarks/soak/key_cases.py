@@ -384,7 +384,9 @@ def _workloads() -> dict[str, Case]:
     }
     job = {"hosts": ["h1", "h4"], "run": ["./all-reduce"]}
     changes = {"hosts": ["h1", "h5"], "run": ["true"], "stack": "libfabric", "deadline": "1us", "timeout": "1s"}
-    return cases | of("mpi", job, "frames", {"setup": setup}, **changes)
+    cases |= of("mpi", job, "frames", {"setup": setup}, **changes, ranks_per_nic=2)
+    shared = {"topology": {"leaves": 2}, "setup": setup, "workloads": [{"kind": "mpi", **job, "ranks_per_nic": 2}]}
+    return cases | {"workloads.mpi.shared_memory": Case(shared, True, "rxe_packets")}
 
 
 CASES = _topology() | _clusters() | _switch() | _nic() | _faults() | _flows_and_outputs() | _commands() | _workloads()

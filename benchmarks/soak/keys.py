@@ -48,6 +48,7 @@ VIEWS: dict[str, Callable[[dict[str, Any]], Any]] = {
             for port, queues in data["queues"].items()
         },
     ],
+    "rxe_packets": lambda data: _picked(data["hosts"].values(), "sent_pkts"),
     "output": lambda data: _picked(data["commands"], "status", "stdout"),
     "figures": lambda data: [printed_figures(each) for each in data["commands"]],
     "statuses": lambda data: _picked(data["commands"], "status"),
