@@ -80,5 +80,7 @@ def _build_s(hosts: int, spines: int, by_default: bool = False) -> float:
         machine.python("from testbed.agent.messages import Build, NicPlan, Veth")
         machine.python("from benchmarks import in_guest; network = in_guest.prepare_network('/opt/kit/programs')")
         return timed(
-            lambda: machine.python(f"{'in_guest.build_by_default' if by_default else 'network.build'}({shape})")
+            lambda: machine.python(
+                f"in_guest.build_by_default({shape})" if by_default else f"network.build({shape}, str)"
+            )
         )

@@ -12,7 +12,7 @@ from typing import Any
 from testbed.agent.datapath.timebase import Timebase
 from testbed.agent.operations import Operations
 from testbed.errors import TestbedError
-from testbed.system.channel import Failure, Request
+from testbed.system.channel import Failure, Request, Update
 
 
 def serve(
@@ -23,7 +23,7 @@ def serve(
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     # As on any RDMA host, so that ordinary accounts can register memory.
     resource.setrlimit(resource.RLIMIT_MEMLOCK, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
-    operations = Operations(programs, timebase, label)
+    operations = Operations(programs, timebase, label, lambda text: send(Update(text)))
     try:
         while True:
             request = receive()

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,10 +20,10 @@ from testbed.system.kernel_log import KernelLog
 
 
 class Operations:
-    def __init__(self, programs: Path, timebase: Timebase, label: str) -> None:
+    def __init__(self, programs: Path, timebase: Timebase, label: str, say: Callable[[str], None]) -> None:
         """`label` goes into the names that the whole machine shares: the qdisc's and the devices'."""
         self._user_programs: dict[int, UserProgram] = {}
-        self._log = KernelLog()
+        self._log, self._say = KernelLog(), say
         self._datapath = Datapath(programs, timebase, f"fabric{label}")
         namespaces.unshare()
         workspace.create(programs)
@@ -44,7 +45,7 @@ class Operations:
 
     @messages.Build.handler
     def build(self, request: messages.Build) -> None:
-        self._network.build(request)
+        self._network.build(request, self._say)
         workspace.introduce(self._network.hosts)
         self._datapath.timebase.settle()
 
@@ -83,7 +84,7 @@ class Operations:
 
     @messages.Launch.handler
     def launch(self, request: messages.Launch) -> int:
-        return self._supervisor.launch(request)
+        return self._supervisor.launch(request, self._say)
 
     @messages.StartCommand.handler
     def start_command(self, request: messages.StartCommand) -> int:

@@ -14,6 +14,7 @@ from testbed.agent.programs.command import HostProcess
 from testbed.agent.programs.executor import Executor
 from testbed.agent.programs.iperf import Iperf
 from testbed.agent.programs.perftest import WriteBandwidth
+from testbed.agent.progress import Say, counted
 from testbed.errors import MachineError
 from testbed.scenario.values.clock import LONGEST_KERNEL_RUN, NEVER
 from testbed.system import processes
@@ -35,17 +36,20 @@ class Supervisor:
         """Fabric time since the origin."""
         return int(min(self._timebase.fabric_time(time.monotonic_ns()), self._engine.stop_at) - self._engine.origin)
 
-    def launch(self, request: Launch) -> int:
+    def launch(self, request: Launch, say: Say) -> int:
         """Connect the flows, and return the time from which their starts count. The first such is the origin."""
         self._flow_programs = [Executor(self._setting, job) for job in request.schedules if not job.is_workload]
         self._flow_programs += [_ONE_FLOW_EACH[flow.program](self._setting, [flow]) for flow in request.flows]
         self._flow_programs += [Executor(self._setting, job) for job in request.schedules if job.is_workload]
         self._network.wake()
         planned: Counter[int] = Counter()
-        for program in self._flow_programs:
-            for connection in self._undo.enter_context(closing(program)).connect():
-                self._plan(connection, planned[connection.flow.number])
-                planned[connection.flow.number] += 1
+        total = sum(len(flow.streams) for program in self._flow_programs for flow in program.flows)
+        made = (
+            each for program in self._flow_programs for each in self._undo.enter_context(closing(program)).connect()
+        )
+        for connection in counted(made, total, 1000, "connecting: {} queue pairs", say):
+            self._plan(connection, planned[connection.flow.number])
+            planned[connection.flow.number] += 1
         base_ns = time.monotonic_ns() + self._timebase.start_margin_ns
         base = self._timebase.fabric_time(base_ns)
         if self._engine.origin == NEVER:

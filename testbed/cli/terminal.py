@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 _LOG_INTERVAL_S = 5
+_LONG_STEPS = ("running", "building the fabric", "connecting")
 
 
 def console(stderr: bool = False) -> Console:
@@ -49,7 +50,7 @@ def progress(animated: bool = True) -> Iterator[Callable[[str], None]]:
 
     def log(text: str) -> None:
         nonlocal last_step, last_time
-        step = "running" if text.startswith("running") else text
+        step = next((each for each in _LONG_STEPS if text.startswith(each)), text)
         if step != last_step or (text != step and time.monotonic() - last_time > _LOG_INTERVAL_S):
             errors.print(f"... {text}", style="dim", soft_wrap=True)
             last_step, last_time = step, time.monotonic()

@@ -50,6 +50,12 @@ class Request(Message, Generic[Reply]):
         return reply
 
 
+class Update(Message):
+    """How far a long request has got, for the user. Any number may come before the reply."""
+
+    text: str
+
+
 class Failure(Message):
     text: str
     exit_status: int

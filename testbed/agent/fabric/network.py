@@ -8,6 +8,7 @@ each of its NICs. Links are made by netlink and hosts have no shells, because Mi
 import os
 import socket
 import subprocess
+import time
 from collections import defaultdict
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -16,9 +17,10 @@ from typing import Any
 from testbed.agent.datapath.loaded import Datapath
 from testbed.agent.datapath.timebase import Timebase
 from testbed.agent.fabric import rxe
-from testbed.agent.fabric.netlink import Netlink, Veths, stop_checksum_offload, veth_end
+from testbed.agent.fabric.netlink import Links, Netlink, VethEnd, stop_checksum_offload, veth_end
 from testbed.agent.fabric.rdma_netlink import RdmaNetlink
 from testbed.agent.messages import Build, NicPlan
+from testbed.agent.progress import Say, counted
 from testbed.scenario.topology import addresses
 from testbed.system import namespaces, processes
 
@@ -95,11 +97,15 @@ class Host:
                     netlink.keep_bound_traffic_v6(self.interface, self.address, self._place)
             # Without checksum offload there is no TSO, so TCP's frames reach the NIC one by one.
             stop_checksum_offload(self.interface)
+
+        self.namespaces.call(inside)
+
+    def add_rdma_device(self) -> None:
+        def inside() -> None:
             self._rdma: RdmaNetlink = (
                 self.nics[0]._rdma if self._place else self._undo.enter_context(closing(RdmaNetlink()))
             )
-            rxe.add(self._rdma, self.device, self.interface)
-            self._device_index = self._rdma.index_of(self.device)
+            self._device_index = rxe.add(self._rdma, self.device, self.interface)
             self.gid_index = rxe.gid_index(self.device, self.address)
 
         self.namespaces.call(inside)
@@ -144,25 +150,35 @@ class Network:
     def ifindex(self, port: int) -> int:
         return self._datapath.layout.constants["PORT_IFINDEX"] + port
 
-    def build(self, shape: Build) -> None:
+    def build(self, shape: Build, say: Say) -> None:
+        """The order matters to a large fabric's speed.
+
+        The kernel finds the newest interfaces soonest, so those that frames pass most often are made last. And it
+        offers each change of an interface to every RDMA device, so those are made when the interfaces have settled.
+        """
         _disable_ipv6()
-        with closing(Veths()) as veths:
-            self._add_clock(veths)
-            networks = {nic.subnet: nic.network for nic in shape.nics}
-            of_host: dict[str, list[NicPlan]] = defaultdict(list)
-            for nic in shape.nics:
-                of_host[nic.host].append(nic)
-            for number, nic in enumerate(shape.nics, 1):
-                self._add_nic(veths, nic, number, shape).plug_in(_subnets_by(nic, of_host[nic.host], networks))
-            for cable in shape.cables:
-                veths.add(self._port_end(cable.port), self._port_end(cable.peer_port))
+        networks = {nic.subnet: nic.network for nic in shape.nics}
+        of_host: dict[str, list[NicPlan]] = defaultdict(list)
+        for nic in shape.nics:
+            of_host[nic.host].append(nic)
+        with closing(Links()) as links:
+            for cable in counted(shape.cables, len(shape.cables), 256, "building the fabric: {} cables", say):
+                links.add_veth(self._port_end(cable.port), self._port_end(cable.peer_port))
                 self._attach("receive", cable.port)
                 self._attach("receive", cable.peer_port)
-            veths.bring_all_up()
+            for number, nic in enumerate(
+                counted(shape.nics, len(shape.nics), 64, "building the fabric: {} NICs", say), 1
+            ):
+                self._add_nic(links, nic, number, shape).plug_in(_subnets_by(nic, of_host[nic.host], networks))
+            self._add_clock(links)
+            links.bring_all_up()
         # An end that was up before its peer drops frames until the kernel has seen its carrier. Asking makes it look.
         ports = [*(cable.port for cable in shape.cables), *(nic.bus for nic in shape.nics)]
         for end in ("clock", *(f"port{number}" for number in ports)):
             Path(f"/sys/class/net/{end}/carrier").read_bytes()
+        time.sleep(0.01)  # the kernel's workers catch up
+        for host in counted(self.hosts, len(self.hosts), 64, "building the fabric: {} RDMA devices", say):
+            host.add_rdma_device()
 
     def stop(self) -> None:
         self._undo.close()
@@ -171,15 +187,15 @@ class Network:
         """Make the qdisc look at its settings again. The first call gives it its token."""
         self._waker.send(bytes(12) + b"\x88\xb5" + bytes(46))
 
-    def _port_end(self, port: int) -> dict[str, Any]:
+    def _port_end(self, port: int) -> VethEnd:
         return veth_end(f"port{port}", self.ifindex(port), _FABRIC_MTU, addresses.port_mac(port))
 
     def _attach(self, program: str, port: int) -> None:
         self._undo.callback(os.close, self._datapath.attach(program, self.ifindex(port)))
 
-    def _add_clock(self, veths: Veths) -> None:
+    def _add_clock(self, links: Links) -> None:
         inlet, outlet, mac = self._clock_ifindex, self._clock_ifindex + 1, addresses.port_mac(0)
-        veths.add(veth_end("clock", inlet, _FABRIC_MTU, mac), veth_end("out", outlet, _FABRIC_MTU, mac))
+        links.add_veth(veth_end("clock", inlet, _FABRIC_MTU, mac), veth_end("out", outlet, _FABRIC_MTU, mac))
         processes.run("tc", "qdisc", "add", "dev", "clock", "root", self._datapath.qdisc_name)
         self._undo.callback(processes.run, "tc", "qdisc", "delete", "dev", "clock", "root")
         self._undo.callback(os.close, self._datapath.attach("transmit", outlet))
@@ -188,11 +204,11 @@ class Network:
             cpu = min(os.sched_getaffinity(0))
             mask = f"{1 << cpu % 32:x}" + ",0" * (cpu // 32)
             Path("/sys/class/net/out/queues/rx-0/rps_cpus").write_text(mask)
-        veths.bring_up(outlet)
+        links.bring_up(outlet)
         self._waker = self._undo.enter_context(socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0))
         self._waker.bind(("clock", 0))
 
-    def _add_nic(self, veths: Veths, nic: NicPlan, number: int, shape: Build) -> Host:
+    def _add_nic(self, links: Links, nic: NicPlan, number: int, shape: Build) -> Host:
         first = self._hosts_by_name.get(nic.host)
         host = Host(nic, number, first, self._device_prefix, shape, self._datapath.timebase)
         self.hosts.append(host)
@@ -201,6 +217,6 @@ class Network:
         inner = veth_end(
             host.interface, host.ifindex, shape.mtu, addresses.host_mac(number), host.namespaces.fds["net"]
         )
-        veths.add(self._port_end(nic.bus), inner)
+        links.add_veth(self._port_end(nic.bus), inner)
         self._attach("from_host", nic.bus)
         return host

@@ -1,6 +1,5 @@
 """Soft-RoCE devices."""
 
-import fnmatch
 import os
 import stat
 import time
@@ -24,20 +23,18 @@ def hide_devices() -> None:
     _make_node(Path("/sys/class/misc/rdma_cm"))
 
 
-def add(rdma: RdmaNetlink, device: str, interface: str) -> None:
-    """Call this inside the host. Afterwards its programs can open this device."""
+def add(rdma: RdmaNetlink, device: str, interface: str) -> bytes:
+    """Call this inside the host. Afterwards its programs can open this device. Returns its index, for `rdma`."""
     try:
         rdma.add_link(device, "rxe", interface)
     except OSError as error:
         raise MachineError(f"`rdma link add {device} type rxe netdev {interface}` failed: {error.strerror}") from error
-    names = fnmatch.filter(os.listdir(_VERBS), "uverbs*")  # noqa: PTH208 - a Path for each device is slow
-    newest_first = (_VERBS / name for name in sorted(names, key=lambda name: (len(name), name), reverse=True))
-    own = next((path for path in newest_first if _read(path / "ibdev") == device), None)
-    if not own:
+    if not (index := rdma.index_of(device)):
         raise MachineError(
             f"{device} is not visible in its host. Stock rxe needs shared mode. Next: sudo rdma system set netns shared"
         )
-    _make_node(own)
+    _make_node(_VERBS / rdma.verbs_node(index))
+    return index
 
 
 def _make_node(described: Path) -> None:

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,7 +63,7 @@ class FlowProgram:
         self.undo = ExitStack()
         self._outputs: dict[str, IO[bytes]] = {}
 
-    def connect(self) -> list[Connection]:
+    def connect(self) -> Iterable[Connection]:
         return []
 
     def start(self, origin_ns: int) -> None:

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
 
@@ -31,7 +32,7 @@ class Executor(ReportingProgram):
     def name(self) -> str:
         return "executor"
 
-    def connect(self) -> list[Connection]:
+    def connect(self) -> Iterator[Connection]:
         job, timebase = self.job, self.setting.timebase
         completions: Counter[str] = Counter()
         for _, flow, qps in self._routes:
@@ -52,9 +53,8 @@ class Executor(ReportingProgram):
         ]
         self.commands.write("".join(f"{' '.join(map(str, line))}\n" for line in lines).encode())
         self.commands.flush()
-        connections = [self.read_connection(flow) for _, flow, qps in self._routes for _ in range(qps)]
+        yield from (self.read_connection(flow) for _, flow, qps in self._routes for _ in range(qps))
         self.read_line()  # that it is ready
-        return connections
 
     def finish(self) -> None:
         if not self.is_done():

@@ -72,7 +72,7 @@ class GuestEngine:
         accelerator = Accelerator(str(order.terms.accelerator))
         hardware = Hardware(built.system, accelerator, order.scenario.sizing.memory_mib, layer=built.layer)
         with closing(snapshots.restore(hardware, steps, console, say)) as guest:
-            link = snapshots.link_to(guest, console)
+            link = snapshots.link_to(guest, console, say)
             installed, wanted = built.package_versions(), (*_VERSIONED, *packages)
             link.versions = {name.removesuffix("-image-amd64"): installed[name] for name in wanted if name in installed}
             link.versions |= {"qemu": qemu.version(), "image": built.version()}

@@ -20,6 +20,8 @@ HEADER = struct.Struct("<QQ")
 KIT = "/opt/kit"
 PREPARE_TO_BE_SAVED, WAITING_TO_BE_SAVED = 1 << 63, 1 << 62  # in place of a size
 _DEBUG_PORT = 0xE9
+# For rdma_cm's messages. The usual 512 and 128 would be half of a host's memory, and this kernel never falls behind.
+_MANAGEMENT_QUEUES = ("recv_queue_size=127", "send_queue_size=64")
 
 
 class Mailbox:
@@ -60,9 +62,9 @@ class Mailbox:
 
 def main(window: mmap.mmap) -> None:
     # Slow under emulation, and the same for every version of the kit: done before the first snapshot.
+    subprocess.run(["modprobe", "ib_core", *_MANAGEMENT_QUEUES], check=True)
     subprocess.run(["modprobe", "-a", "rdma_rxe", "rdma_ucm", "veth"], check=True)
-    for library in ("mininet.net", "pyroute2"):
-        importlib.import_module(library)
+    importlib.import_module("mininet.net")
     mailbox = Mailbox(window)
     with tarfile.open(fileobj=io.BytesIO(mailbox.receive())) as archive:
         archive.extractall(KIT, filter="data")

@@ -6,7 +6,7 @@ A run always starts from a restored snapshot, so its first time and its repeats 
 """
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,6 @@ from testbed.engines.guest.qemu import Guest, HangError, SnapshotError
 from testbed.paths import PACKAGE, cache_folder
 from testbed.system import cache, channel
 from testbed.system.archives import archive
-from testbed.system.channel import Request
 
 # Python starts slowly under emulation, so the agent gets none of the orchestrator's code or libraries.
 _AGENT_FILES = (
@@ -36,13 +35,13 @@ def agent_files(built: image.Image) -> dict[str, Path]:
     return files | {f"programs/{path.name}": path for path in built.compiled_files()}
 
 
-def link_to(guest: Guest, console: Path) -> AgentLink:
-    def exchange(request: Request[Any]) -> Any:
-        guest.send(channel.encode(request))
-        (reply,) = guest.replies()
-        return channel.decode(io.BytesIO(reply).read)
+def link_to(guest: Guest, console: Path, say: Callable[[str], None]) -> AgentLink:
+    return AgentLink(lambda request: _exchange(guest, channel.encode(request)), console, say)
 
-    return AgentLink(exchange, console)
+
+def _exchange(guest: Guest, sent: bytes) -> Iterator[Any]:
+    guest.send(sent)
+    return (channel.decode(io.BytesIO(raw).read) for raw in guest.replies())
 
 
 def restore(hardware: Hardware, steps: list[Step], console: Path, say: Callable[[str], None]) -> Guest:
@@ -72,7 +71,7 @@ def restore(hardware: Hardware, steps: list[Step], console: Path, say: Callable[
         with closing(restore(hardware, steps[:-1], console, say) if steps else Guest(hardware, console)) as guest:
             if steps:
                 say(steps[-1][0])
-                _take_step(guest, steps[-1][1], console)
+                _take_step(guest, steps[-1][1], link_to(guest, console, say))
             guest.save(folder / "state")
 
     try:
@@ -83,10 +82,8 @@ def restore(hardware: Hardware, steps: list[Step], console: Path, say: Callable[
         return Guest(hardware, console, cache.cached("snapshots", key, build, say) / "state")
 
 
-def _take_step(guest: Guest, sent: bytes, console: Path) -> None:
-    guest.send(sent)
-    for raw in guest.replies():
-        link_to(guest, console).checked(channel.decode(io.BytesIO(raw).read))
+def _take_step(guest: Guest, sent: bytes, link: AgentLink) -> None:
+    link.checked(link.reply_among(_exchange(guest, sent)))
 
 
 def load_step(built: image.Image) -> Step:

@@ -82,7 +82,7 @@ class NativeEngine:
         _require_all_for(order.scenario)
         agent = _start_agent(cache.cached("native", programs.digest(), build, say), console)
         try:
-            link = _link_to(agent, console)
+            link = _link_to(agent, console, say)
             for step, request in order.steps:
                 say(step)
                 link.call(request)
@@ -126,22 +126,24 @@ def _start_agent(compiled: Path, console: Path) -> "subprocess.Popen[bytes]":
         )
 
 
-def _link_to(agent: "subprocess.Popen[bytes]", console: Path) -> AgentLink:
+def _link_to(agent: "subprocess.Popen[bytes]", console: Path, say: Say) -> AgentLink:
     assert agent.stdin and agent.stdout
     requests, replies = agent.stdin, processes.Reader(agent.stdout)
     deadline_s = processes.silence_deadline_s()
 
-    def exchange(request: Request[Any]) -> Any:
+    def exchange(request: Request[Any]) -> Iterator[Any]:
         try:
             requests.write(channel.encode(request))
             requests.flush()
-            return channel.decode(lambda size: replies.exactly(size, deadline_s))
+            while isinstance(message := channel.decode(lambda size: replies.exactly(size, deadline_s)), channel.Update):
+                yield message
+            yield message
         except (EOFError, BrokenPipeError, TimeoutError) as error:
             what = f"said nothing for {deadline_s:g} s" if isinstance(error, TimeoutError) else "stopped"
             last_words = "".join(f"\n  {line}" for line in console.read_text(errors="replace").splitlines()[-5:])
             raise MachineError(f"the native agent {what}. Its log is kept in {console}{last_words}") from None
 
-    return AgentLink(exchange, console)
+    return AgentLink(exchange, console, say)
 
 
 def _end(agent: "subprocess.Popen[bytes]") -> None:

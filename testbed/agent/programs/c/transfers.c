@@ -15,11 +15,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "events.h"
 #include "schedule.h"
 
-enum { PATTERN_OFFSETS = 8191 };
+enum { PATTERN_OFFSETS = 8191, RING_ALIGNMENT = 16 };
 
 struct message {
 	uint64_t position; /* in the landing ring, counted on past each turn */
@@ -264,12 +265,29 @@ static struct ibv_mr **make_pattern(struct nic *nics, unsigned nic_count, uint64
 	return regions;
 }
 
-static void open_connection(struct connection *connection, struct route *route, struct nic *nics, struct ibv_mr *source)
+static uint64_t ring_spacing(const struct route *route)
+{
+	return (route->room + RING_ALIGNMENT - 1) / RING_ALIGNMENT * RING_ALIGNMENT;
+}
+
+/* All landing rings are in one piece of memory, so that the kernel can give it in huge pages. */
+static char *make_rings(uint64_t bytes)
+{
+	char *rings = mmap(NULL, bytes ?: 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (rings == MAP_FAILED)
+		fail("allocating memory");
+	madvise(rings, bytes, MADV_HUGEPAGE);
+	return rings;
+}
+
+static void open_connection(struct connection *connection, struct route *route, struct nic *nics, struct ibv_mr *source,
+			    char *ring)
 {
 	*connection = (struct connection){
 		.route = route,
 		.source = source,
-		.target = nic_register(&nics[route->to], allocate(route->room, 1), route->room),
+		.target = nic_register(&nics[route->to], ring, route->room),
 		.messages = allocate(route->settings.depth, sizeof(struct message)),
 		.sending = NONE,
 	};
@@ -279,22 +297,24 @@ static void open_connection(struct connection *connection, struct route *route, 
 
 void read_routes(struct nic *nics, unsigned nic_count, unsigned flow_count, unsigned route_count)
 {
-	uint64_t largest_message = 0;
+	uint64_t largest_message = 0, ring_bytes = 0;
 	unsigned connection_count = 0;
 
 	routes = allocate(route_count, sizeof(*routes));
 	for (struct route *route = routes; route < routes + route_count; route++) {
 		read_route(route);
 		connection_count += route->qps;
+		ring_bytes += route->qps * ring_spacing(route);
 		if (route->message_bytes > largest_message)
 			largest_message = route->message_bytes;
 	}
 	struct ibv_mr **patterns = make_pattern(nics, nic_count, largest_message);
 	struct connection *next = connections = allocate(connection_count, sizeof(*connections));
+	char *ring = make_rings(ring_bytes);
 
 	for (struct route *route = routes; route < routes + route_count; route++)
-		for (route->connections = next; next < route->connections + route->qps; next++)
-			open_connection(next, route, nics, patterns[route->from]);
+		for (route->connections = next; next < route->connections + route->qps; next++, ring += ring_spacing(route))
+			open_connection(next, route, nics, patterns[route->from], ring);
 	free(patterns);
 	sends = allocate(operation_count, sizeof(*sends));
 	unsettled_sends = allocate(flow_count, sizeof(*unsettled_sends));

@@ -84,14 +84,16 @@ static void move(struct ibv_qp *qp, struct ibv_qp_attr *attributes, enum ibv_qp_
 static void aim(struct ibv_qp *qp, struct nic *own, struct nic *peer, uint32_t peer_qpn,
 		const struct connection_settings *settings)
 {
+	/* rxe sets memory aside for each READ that may be outstanding. */
+	unsigned reads = settings->target_requests ? MOST_READS : 1;
 	struct ibv_qp_attr attributes = {
 		.port_num = 1,
 		.qp_access_flags = ACCESS,
 		.path_mtu = IBV_MTU_256 + __builtin_ctz(settings->mtu / 256),
 		.dest_qp_num = peer_qpn,
-		.max_rd_atomic = MOST_READS,
+		.max_rd_atomic = reads,
 		/* Twice as many, so that a READ which is asked for again is still remembered. */
-		.max_dest_rd_atomic = 2 * MOST_READS,
+		.max_dest_rd_atomic = 2 * reads,
 		.min_rnr_timer = 1,
 		.timeout = settings->timeout,
 		.retry_cnt = settings->retries,
