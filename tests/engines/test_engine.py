@@ -37,7 +37,9 @@ def start_long_run(folder, **options):
 
 
 @pytest.mark.parametrize(
-    ("workloads", "busy_loops"), [(PROGRAMS, 0), ([], 2), (PROGRAMS, 2)], ids=["programs", "flows-busy", "programs-busy"]
+    ("workloads", "busy_loops"),
+    [(PROGRAMS, 0), ([], 2), (PROGRAMS, 2)],
+    ids=["programs", "flows-busy", "programs-busy"],
 )
 def test_runs_repeat_exactly_side_by_side(tmp_path, workloads, busy_loops):
     scenario = [*LOSSY, "--set", f"workloads={json.dumps(workloads)}"]
