@@ -300,6 +300,10 @@ def _commands() -> dict[str, Case]:
         **_on(telling, "commands.0", "starts", start="5ms"),
         **_on(telling, "setup", "output", files=["note.txt"], build="touch built", memory="2GiB"),
         **_on(telling, "setup", "output", packages=["openmpi-bin", "libopenmpi-dev"]),
+        **_on(
+            running("warm-python -c 'import sys; print(\"csv\" in sys.modules)'"), "setup", "output", imports=["csv"]
+        ),
+        **_on(running("cat note") | {"setup": {"build": "echo $NOTE >note"}}, "setup", "output", env={"NOTE": "x"}),
         **_on(running("sleep 1"), "commands.0", "output", deadline="1ms"),
         **_on(running("head -c 300M /dev/zero | sha256sum"), "commands.0", "output", timeout="1s"),
         **_on(running("iperf3 -s -p 7000", ready={"port": 7000}, **served), "commands.0.ready", "output", port=7001),
@@ -385,6 +389,8 @@ def _workloads() -> dict[str, Case]:
     job = {"hosts": ["h1", "h4"], "run": ["./all-reduce"]}
     changes = {"hosts": ["h1", "h5"], "run": ["true"], "stack": "libfabric", "deadline": "1us", "timeout": "1s"}
     cases |= of("mpi", job, "frames", {"setup": setup}, **changes, ranks_per_nic=2)
+    counted = [{"name": "ranks", "pattern": r"(\d+) ranks"}]
+    cases |= _on(cases["workloads.mpi.dscp"].base, "workloads.mpi", "figures", figures=counted)
     shared = {"topology": {"leaves": 2}, "setup": setup, "workloads": [{"kind": "mpi", **job, "ranks_per_nic": 2}]}
     return cases | {"workloads.mpi.shared_memory": Case(shared, True, "rxe_packets")}
 

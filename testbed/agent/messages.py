@@ -8,11 +8,23 @@ from typing import Any
 from testbed.system.channel import Message, Request
 
 
+class Imports(Message):
+    """Python modules, for the process that `warm-python` forks from."""
+
+    modules: list[str]
+    env: dict[str, str]
+
+
+class BuildStep(Message):
+    arguments: list[str]
+    env: dict[str, str]
+
+
 class Install(Request[None]):
-    """Unpack the user's files into the working folder, and run the build step there."""
+    """Unpack the user's files into the working folder, and take a step of `setup` there."""
 
     archive: bytes
-    build: list[str] | None
+    build: BuildStep | Imports | None
 
 
 class Veth(Message):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from testbed import __version__
-from testbed.agent.messages import Install, Launch
+from testbed.agent.messages import BuildStep, Imports, Install, Launch
 from testbed.engines import choice
 from testbed.engines.agent_link import AgentLink
 from testbed.engines.protocol import Order
@@ -167,9 +167,13 @@ class Run:
     def _open_engine(self) -> AbstractContextManager[AgentLink]:
         setup = self._scenario.document.setup
         steps: list[tuple[str, Request[None]]] = []
+        if setup.imports:  # first, so that a change to the user's files does not repeat it
+            steps.append(
+                (f"importing {', '.join(setup.imports)}", Install(archive({}), Imports(setup.imports, setup.env)))
+            )
         if setup.files or setup.build:
             copies = {name: self.folder / "files" / name for name in self._scenario.files}
-            request = Install(archive(copies), as_arguments(setup.build) if setup.build else None)
+            request = Install(archive(copies), BuildStep(as_arguments(setup.build), setup.env) if setup.build else None)
             steps.append(("running the build step" if setup.build else "copying the files", request))
         steps.append(("building the fabric", jobs.build(self._scenario.graph)))
         return self._engine.open(Order(self._scenario, self._terms, steps), self.folder / "console.log", self._say)

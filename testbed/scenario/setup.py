@@ -3,11 +3,11 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
-from testbed.scenario.traffic.commands import Runnable
+from testbed.scenario.traffic.commands import Runnable, Variables
 from testbed.scenario.values.fields import AS_SIZE, Problem, Section, between, or_word
 from testbed.scenario.values.units import SIZE
 
@@ -21,6 +21,12 @@ def _package(name: str) -> str:
     return name
 
 
+def _module(name: str) -> str:
+    if not all(part.isidentifier() for part in name.split(".")):
+        raise ValueError(f"{name!r} cannot name a Python module")
+    return name
+
+
 class Setup(Section):
     packages: list[Annotated[str, AfterValidator(_package)]] = Field(default_factory=list, max_length=100)
     """Debian 13 packages. They become a cached layer of the image, which needs root once. A native host must have them
@@ -30,8 +36,19 @@ class Setup(Section):
     executable; `.git`, `.venv` and `__pycache__` are left out."""
     build: Runnable | None = None
     """A command to run there first. The guest has gcc, clang, make, and the verbs and rdma_cm headers."""
+    imports: list[Annotated[str, AfterValidator(_module)]] = Field(default_factory=list, max_length=100)
+    """Installed Python modules that are slow to import. A program that is started with
+    [`warm-python`](programs.md#large-python-libraries) has them already."""
+    env: Variables = Field(default_factory=dict)
+    """Further environment variables for `imports` and `build`."""
     memory: Annotated[Annotated[int, between(SIZE, "1GiB", "8GiB"), AS_SIZE] | None, *or_word("auto")] = None
     """The least memory for the guest."""
+
+    @model_validator(mode="after")
+    def _uses_its_variables(self) -> Self:
+        if self.env and not (self.imports or self.build):
+            raise Problem(("env",), "this has no effect without `imports` or `build`. A command has its own `env`")
+        return self
 
     def names(self) -> list[str]:
         """What each of `files` is called in the hosts' working folder."""

@@ -15,7 +15,9 @@ from typing import Any
 
 from testbed.agent.datapath.timebase import Timebase
 from testbed.agent.fabric.network import Host
+from testbed.agent.messages import BuildStep, Imports
 from testbed.agent.mininet import launchers
+from testbed.agent.programs import warm_python
 from testbed.errors import InputError
 from testbed.scenario.topology import addresses
 from testbed.system import namespaces
@@ -77,32 +79,39 @@ def create(programs: Path) -> None:
         (_ROOT / "bin" / name).write_text(script)
         (_ROOT / "bin" / name).chmod(0o755)
     launchers.install(_ROOT)
+    warm_python.install(_ROOT)
 
 
-def fill(archive: bytes, build: list[str] | None, timebase: Timebase) -> None:
+def fill(archive: bytes, step: BuildStep | Imports | None, timebase: Timebase) -> None:
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(WORK, filter="data")
-    if build is None:
-        return
+    if isinstance(step, BuildStep):
+        _run_step("setup.build", step.arguments, step.env, timebase)
+    # A forked program cannot be given a library that it needs to see fabric time. There, each Python starts anew.
+    elif step and not timebase.preloads():
+        _run_step("setup.imports", warm_python.server_command(_ROOT, step.modules), step.env, timebase)
+
+
+def _run_step(key: str, command: list[str], env: dict[str, str], timebase: Timebase) -> None:
     with tempfile.TemporaryFile() as output:
-        environment = {"PATH": _PATH, "HOME": str(WORK), "LANG": "C.UTF-8"}
+        environment = {"PATH": _PATH, "HOME": str(WORK), "LANG": "C.UTF-8"} | env
 
         def start() -> "subprocess.Popen[bytes]":
             timebase.prepare_launcher()
             streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-            return subprocess.Popen(build, cwd=WORK, env=environment, start_new_session=True, **streams)
+            return subprocess.Popen(command, cwd=WORK, env=environment, start_new_session=True, **streams)
 
         try:
             process = namespaces.in_new_thread(start)
         except OSError as error:
-            raise InputError(f"setup.build: {build[0]}: {error.strerror}") from None
+            raise InputError(f"{key}: {command[0]}: {error.strerror}") from None
         await_end(process, COMMAND_DEADLINE_S)
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         if status := process.wait():
             output.seek(max(0, output.tell() - 4000))
             printed = output.read().decode(errors="replace").rstrip()
-            raise InputError(f"setup.build failed with exit status {status}:\n{printed}")
+            raise InputError(f"{key} failed with exit status {status}:\n{printed}")
 
 
 def introduce(hosts: list[Host]) -> None:

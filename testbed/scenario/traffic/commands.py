@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from testbed.scenario.topology.graph import Graph
 from testbed.scenario.traffic.figures import MOST_FIGURES, Figure
@@ -52,6 +52,25 @@ Runnable = Annotated[
 TcpPort = Annotated[int, whole(1, 65535)]
 
 
+def _well_named(variables: dict[str, str]) -> dict[str, str]:
+    for name in variables:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name):
+            raise Problem((name,), f"{name!r} cannot name a variable")
+    return variables
+
+
+def _distinct(figures: list[Figure]) -> list[Figure]:
+    names = [figure.name for figure in figures]
+    for index, name in enumerate(names):
+        if name in names[:index]:
+            raise Problem((index, "name"), f"two figures are named {name!r}")
+    return figures
+
+
+Variables = Annotated[dict[str, Word], AfterValidator(_well_named)]
+Figures = Annotated[list[Figure], MAYBE_LIST, Field(max_length=MOST_FIGURES), AfterValidator(_distinct)]
+
+
 def as_arguments(run: str | list[str]) -> list[str]:
     return ["sh", "-c", run] if isinstance(run, str) else run
 
@@ -93,7 +112,7 @@ class Command(Patience):
     """Earlier commands that must have ended well."""
     start: Time = 0
     """The fabric time before which it does not start."""
-    env: dict[str, Word] = Field(default_factory=dict)
+    env: Variables = Field(default_factory=dict)
     """Further environment variables."""
     input: str = ""
     """Its standard input."""
@@ -101,25 +120,10 @@ class Command(Patience):
     """Who runs it. Hosts also have the user `nobody`."""
     rdma: bool = False
     """Fail if its host moved no RoCE payload meanwhile, flows aside."""
-    figures: Annotated[list[Figure], MAYBE_LIST] = Field(default_factory=list, max_length=MOST_FIGURES)
+    figures: Figures = Field(default_factory=list)
     """Numbers to [take from its output](programs.md#figures) into its result. It fails if one is not there."""
     fabric_time: bool = True
     """On the native engine, `false` leaves out the [preload library](time.md#the-native-engine)."""
-
-    @model_validator(mode="after")
-    def _has_good_variables(self) -> Self:
-        for name in self.env:
-            if not re.fullmatch(r"[A-Za-z_]\w*", name):
-                raise Problem(("env", name), f"{name!r} cannot name a variable")
-        return self
-
-    @model_validator(mode="after")
-    def _has_distinct_figures(self) -> Self:
-        names = [figure.name for figure in self.figures]
-        for index, name in enumerate(names):
-            if name in names[:index]:
-                raise Problem(("figures", index, "name"), f"two figures are named {name!r}")
-        return self
 
     def check_against(self, graph: Graph) -> None:
         nic = graph.nic(self.host)

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from testbed.scenario.topology import addresses
 from testbed.scenario.topology.graph import Graph
-from testbed.scenario.traffic.commands import Command, Patience, Ready, Runnable, Word, as_arguments
+from testbed.scenario.traffic.commands import Command, Figures, Patience, Ready, Runnable, Word, as_arguments
 from testbed.scenario.traffic.flows import Flow
 from testbed.scenario.traffic.workload import Expansion, SomeHosts, Surroundings, Workload, chosen_hosts
 from testbed.scenario.values.fields import AS_SIZE, Problem, between, one_of, whole
@@ -145,6 +145,8 @@ class Mpi(Tool):
     """The MPI program, as a list or as a script for `sh`."""
     stack: Annotated[str, one_of(*_MPI_STACKS)] = "ucx"
     """What carries Open MPI's messages. `libfabric` always uses IPv4."""
+    figures: Figures = Field(default_factory=list)
+    """Numbers to [take from the ranks' output](programs.md#figures) into the result of the command `NAME:mpirun`."""
 
     def expand(self, around: Surroundings) -> Expansion:
         graph = around.graph
@@ -167,4 +169,4 @@ class Mpi(Tool):
         line = f"{launcher} --mca btl self --mca osc ^ucx {stack} {shlex.join(program)}"
         if self.stack == "libfabric":  # it has no working setting for this. The ranks inherit the library
             line = f"with-dscp {self.dscp} {line}"
-        return Expansion(commands=[self.command("mpirun", hosts[0], line, rdma=True)])
+        return Expansion(commands=[self.command("mpirun", hosts[0], line, rdma=True, figures=self.figures)])
