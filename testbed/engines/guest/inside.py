@@ -52,13 +52,15 @@ class EventTimebase(Timebase):
 def load_modules(programs: Path) -> None:
     """Only while there is no network namespace but the first."""
     processes.run("rmmod", "rdma_rxe")  # the stock one has brought in what both need
-    for module in ("event_clock.ko", "rdma_rxe.ko"):
+    for module in ("nvme_netns.ko", "event_clock.ko", "rdma_rxe.ko"):
         processes.run("insmod", str(programs / module))
     processes.run("rdma", "system", "set", "netns", "exclusive")
     # rxe sends whole windows before the kernel hands any packet on, and a drop here would fail the queue pair.
     Path("/proc/sys/net/core/netdev_max_backlog").write_text(str(1 << 20))
     # A process maps two queues for each queue pair, and the executor holds both ends of every connection.
     Path("/proc/sys/vm/max_map_count").write_text(str(1 << 20))
+    # Hosts share one NVMe driver. It would take two hosts' connections to one disk for two paths, and use only one.
+    Path("/etc/modprobe.d/testbed.conf").write_text("options nvme_core multipath=N\n")
     # Fixed priorities give the kit's own work a fixed order, with the fabric's first.
     softirq_thread = int(processes.run("pgrep", "-x", "ksoftirqd/0"))
     os.sched_setscheduler(softirq_thread, os.SCHED_FIFO, os.sched_param(_SOFTIRQ_PRIORITY))
