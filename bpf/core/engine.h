@@ -15,7 +15,8 @@ enum limits {
 	MAX_GROUP_PORTS = 64,
 	MAX_HOPS = 16,
 	MAX_SEND_STATES = 32768,
-	MAX_PACKETS = 1 << 18,
+	USUAL_PACKETS = 1 << 18, /* the agent can make the store of packets larger, */
+	MAX_PACKETS = 1 << 21,   /* up to this */
 	MAX_FAULTS = 1024,
 	MAX_CHANGES = 1 << 17,
 	CLOCK_IFINDEX = 100,

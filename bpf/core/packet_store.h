@@ -3,17 +3,27 @@
 #pragma once
 #include "core/timers.h"
 
-struct packet packets[MAX_PACKETS];
-#define PACKET(n) AT(packets, n)
+/* One less than the store's size. Each table by packet number has a section of its own, which the agent can enlarge. */
+const volatile u32 last_packet SEC(".rodata.store") = USUAL_PACKETS - 1;
+#define BY_PACKET(table, number) (&(table)[within_store(number)])
+
+INLINE u64 within_store(u64 number)
+{
+	barrier_var(number);
+	return number & last_packet;
+}
+
+struct packet packets[USUAL_PACKETS] SEC(".bss.packets");
+#define PACKET(n) BY_PACKET(packets, n)
 
 struct frame_slot {
 	struct sk_buff __kptr *skb;
 };
 
-MAP(frames, ARRAY, MAX_PACKETS + 1, __type(key, u32); __type(value, struct frame_slot));
+MAP(frames, ARRAY, USUAL_PACKETS + 1, __type(key, u32); __type(value, struct frame_slot));
 
 /* A qdisc cannot make frames, so it keeps one to send out whenever it needs a pause frame or a CNP. */
-#define TOKEN MAX_PACKETS
+#define TOKEN (last_packet + 1)
 
 /* Stores a frame, or NULL, and returns what was there. */
 INLINE struct sk_buff *frame_swap(u32 number, struct sk_buff *skb)
@@ -38,7 +48,7 @@ STEP u32 packet_new(void)
 
 	if (number) {
 		engine.free_packets = PACKET(number)->next;
-	} else if (engine.packets_used < MAX_PACKETS - 1) {
+	} else if (engine.packets_used < last_packet) {
 		number = ++engine.packets_used;
 	} else {
 		engine.overflows++;

@@ -6,8 +6,8 @@
 #pragma once
 #include "core/packet_store.h"
 
-struct stamp stamps[MAX_PACKETS]; /* under the packet's number */
-#define STAMP(n) AT(stamps, n)
+struct stamp stamps[USUAL_PACKETS] SEC(".bss.stamps");
+#define STAMP(n) BY_PACKET(stamps, n)
 
 /* Frames enter the qdisc one at a time, and only one at a time is on a link's veth. */
 struct stamp arriving_stamp, leaving_stamp;

@@ -11,8 +11,9 @@ def section(graph: Graph, next_hops: Callable[[str, str], list[str]]) -> dict[st
     described = {}
     for switch in graph.switches:
         sharing: dict[tuple[str, ...], list[str]] = {}
+        network = graph.network_of(switch)
         for nic in graph.nics.values():
-            if nic.network == graph.network_of(switch):
+            if nic.network == network:
                 sharing.setdefault(tuple(next_hops(switch, nic.name)), []).append(nic.name)
         described[switch] = [{"to": hosts, "via": list(via)} for via, hosts in sharing.items()]
     return described

@@ -14,6 +14,7 @@ from testbed.scenario.values.fields import MOST_TIME
 from testbed.scenario.values.units import TIME
 
 MOST_MEMORY_MIB = 8192
+USUAL_PACKETS, _MOST_PACKETS = 1 << 18, 1 << 21  # as in bpf/core/engine.h
 _FRAMES_PER_SAMPLE = 5
 _WAITING_PACKETS = 96  # of a queue pair in its NIC: a little over FETCH_AHEAD of bpf/nic/fetching.h
 _CONNECTX_TIMEOUTS = 16  # a little over what passes until a ConnectX has used up seven retries
@@ -48,7 +49,11 @@ class Sizing:
             [0, *(each.start for part in (traffic.flows, traffic.commands, schedules) for each in part)]
         )
         self._longest_schedule = max((expansion.ideal_time for _, expansion in traffic.workloads), default=0)
-        self.ideal_duration, self.memory_mib = self._ideal_duration(), self._memory_mib()
+        frames = self._frames() * self._copies
+        # The size of the data path's store. Each queue pair may have an ACK and a CNP under way too.
+        wanted = max(USUAL_PACKETS, frames + 2 * sum(flow.qps for flow in traffic.flows))
+        self.packets = min(_power_of_two(wanted), _MOST_PACKETS)
+        self.ideal_duration, self.memory_mib = self._ideal_duration(), self._memory_mib(frames)
 
     def _ideal_duration(self) -> int:
         """Roughly: the busiest port's time, the slowest queue pair's, or that of the longest chain of flows."""
@@ -111,13 +116,15 @@ class Sizing:
         of_flows = in_flight if self._copies > 1 else min(in_flight, room)
         return waiting + max(of_flows, min(room, self._largest_window) * self.is_open_ended)
 
-    def _memory_mib(self) -> int:
+    def _memory_mib(self, frames: float) -> int:
         """What its kernel needs: a power of two, so that few snapshots are needed."""
         mtu, hosts = self._graph.mtu, len(self._graph.nics)
-        needed = 550e6 + 2e6 * hosts  # the first is the system, with the data path's tables
+        needed = 450e6 + 1e6 * hosts + 60e3 * len(self._graph.ports)  # the first has the data path's usual tables
+        needed += (100e6 + 1e6 * hosts) * self.is_open_ended
+        needed += 200 * (self.packets - USUAL_PACKETS)
         needed += 300e6 * any(fault.program for fault in self._document.faults)
         frame_memory = 2 * max(mtu, 1024) + 512  # the allocator rounds up to a power of two
-        needed += self._frames() * frame_memory * self._copies
+        needed += frames * frame_memory
         for (flow, _), pipeline in zip(self._flows, self._pipelines, strict=True):
             needed += flow.qps * (pipeline.landing_bytes + 100e3)
             needed += 20e6 * (not flow.is_own)
@@ -125,7 +132,11 @@ class Sizing:
         needed += 20e6 * len(self._traffic.commands)
         needed += max((pipeline.request_bytes for pipeline in self._pipelines), default=0)
         needed = max(needed, self._document.setup.memory or 0)
-        return int(max(1024, 2 ** math.ceil(math.log2(needed / 2**20))))
+        return _power_of_two(max(1024, needed / 2**20))
+
+
+def _power_of_two(least: float) -> int:
+    return 1 << math.ceil(math.log2(least))
 
 
 def _round_up(time: int) -> int:

@@ -10,6 +10,7 @@ _PROTOTYPE, _VARIABLE, _SECTION, _DECLARATION_TAG, _ENUM64 = 13, 14, 15, 17, 19
 _FIXED_WORDS = {_INT: 1, _ARRAY: 3, _VARIABLE: 1, _DECLARATION_TAG: 1}
 _WORDS_PER_ITEM = {_STRUCT: 3, _UNION: 3, _ENUM: 2, _PROTOTYPE: 2, _SECTION: 3, _ENUM64: 3}
 _UNSIGNED = {1: ctypes.c_uint8, 2: ctypes.c_uint16, 4: ctypes.c_uint32, 8: ctypes.c_uint64}
+_CODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,9 @@ class Layout:
         """Of a struct's members, in bytes."""
         return {self._name(at): bits % 2**24 // 8 for at, _, bits in self._types[self._find(_STRUCT, name)].items()}
 
-    def variables(self) -> dict[str, tuple[int, Any]]:
-        """The offset in .bss and the type of each global variable."""
-        section = self._types[self._find(_SECTION, ".bss")]
+    def variables(self, name: str = ".bss") -> dict[str, tuple[int, Any]]:
+        """The offset and the type of each global variable in a section."""
+        section = self._types[self._find(_SECTION, name)]
         return {self._types[number].name: (at, self._ctype(number)) for number, at, _ in section.items()}
 
     def _find(self, kind: int, name: str) -> int:
@@ -79,6 +80,20 @@ class Layout:
         made = type(described.name, (base,), body)
         assert ctypes.sizeof(made) == described.size_or_type, described.name
         return made
+
+
+def members_of(kind: Any, *names: str) -> struct.Struct:
+    """Reads these members of a struct all at once, which ctypes is slow at. Name them in their order.
+
+    One that is a struct itself comes as bytes.
+    """
+    codes, end = "=", 0
+    for name in names:
+        member, member_kind = getattr(kind, name), dict(kind._fields_)[name]
+        is_number = member_kind in _UNSIGNED.values()
+        codes += f"{member.offset - end}x" + (_CODES[member.size] if is_number else f"{member.size}s")
+        end = member.offset + member.size
+    return struct.Struct(codes)
 
 
 def assign(target: Any, **values: Any) -> None:

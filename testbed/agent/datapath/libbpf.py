@@ -23,6 +23,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "bpf_map__fd": (c_int, c_void_p),
     "bpf_map__max_entries": (c_int, c_void_p),
     "bpf_map__value_size": (c_int, c_void_p),
+    "bpf_map__set_max_entries": (c_int, c_void_p, ctypes.c_uint32),
+    "bpf_map__set_value_size": (c_int, c_void_p, ctypes.c_uint32),
     "bpf_map__initial_value": (c_void_p, c_void_p, c_void_p),
     "bpf_map__attach_struct_ops": (c_void_p, c_void_p),
     "bpf_map_update_elem": (c_int, c_int, c_char_p, c_char_p, ctypes.c_uint64),
@@ -95,10 +97,17 @@ class Object:
     def load(self) -> None:
         call("bpf_object__load", self._object)
 
+    def begin_with(self, name: str, content: bytes) -> None:
+        """Set the first bytes of a map, before it is loaded."""
+        start = call("bpf_map__initial_value", self._map(name), ctypes.byref(ctypes.c_size_t()))
+        ctypes.memmove(start, content, len(content))
+
+    def resize(self, name: str, which: str, size: int) -> None:
+        """Before the map is loaded. `which` is max_entries or value_size."""
+        call(f"bpf_map__set_{which}", self._map(name), size)
+
     def load_qdisc(self, qdisc_map: str, qdisc_name: str) -> None:
-        size = ctypes.c_size_t()
-        operations = call("bpf_map__initial_value", self._map(qdisc_map), ctypes.byref(size))
-        ctypes.memmove(operations, struct.pack("16s", qdisc_name.encode()), 16)
+        self.begin_with(qdisc_map, struct.pack("16s", qdisc_name.encode()))
         self.load()
         call("bpf_map__attach_struct_ops", self._map(qdisc_map))
 

@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import os
 import select
+import struct
 import time
 from pathlib import Path
 
@@ -15,12 +16,16 @@ from testbed.system.btf import Layout
 from testbed.system.ring_buffers import Ring
 
 RINGS = ("samples", "captures")
+# The data path is loaded before any message. If this file is beside it, it says for how many packets to make room.
+_STORE_SIZE_FILE = "store-size.txt"
 
 
 class Datapath:
     def __init__(self, programs: Path, timebase: Timebase, qdisc_name: str) -> None:
         self.timebase, self.qdisc_name = timebase, qdisc_name
         self._object = libbpf.Object(programs / "fabric.bpf.o")
+        if (asked := programs / _STORE_SIZE_FILE).exists():
+            self._enlarge_store(int(asked.read_text()))
         self._object.load_qdisc("fabric", qdisc_name)
         for program in ("after_modify", "after_destroy", "on_error", "on_timeout"):
             self._object.attach_to_function(program)
@@ -31,6 +36,8 @@ class Datapath:
         described = self._object.map_property
         self._memory = mmap.mmap(described(".bss", "fd"), described(".bss", "value_size"))
         self._tables = {name: kind.from_buffer(self._memory, at) for name, (at, kind) in self._variables.items()}
+        self._packets = mmap.mmap(described(".bss.packets", "fd"), described(".bss.packets", "value_size"))
+        self._variables |= self.layout.variables(".bss.packets")
         self.engine, self.nodes = self._tables["engine"], self._tables["nodes"]
         concurrent = os.cpu_count() != 1
         self.rings = {name: Ring(described(name, "fd"), described(name, "max_entries"), concurrent) for name in RINGS}
@@ -55,7 +62,7 @@ class Datapath:
     def read(self, table: str, rows: int | None = None) -> bytes:
         at, kind = self._variables[table]
         size = ctypes.sizeof(kind) if rows is None else ctypes.sizeof(kind._type_) * rows
-        return self._memory[at : at + size]
+        return (self._packets if table == "packets" else self._memory)[at : at + size]
 
     def attach(self, program: str, ifindex: int) -> int:
         return libbpf.attach_ingress(self._object.program_fd(program), ifindex)
@@ -70,3 +77,11 @@ class Datapath:
     def forget_plans(self) -> None:
         while self._planned:
             libbpf.call("bpf_map_delete_elem", self._plans_fd, self._planned.pop())
+
+    def _enlarge_store(self, packets: int) -> None:
+        """See bpf/core/packet_store.h. `packets` is a power of two."""
+        usual = self._object.map_property("frames", "max_entries") - 1
+        for table in (".bss.packets", ".bss.stamps"):
+            self._object.resize(table, "value_size", self._object.map_property(table, "value_size") // usual * packets)
+        self._object.resize("frames", "max_entries", packets + 1)
+        self._object.begin_with(".rodata.store", struct.pack("=I", packets - 1))

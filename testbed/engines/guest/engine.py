@@ -68,7 +68,8 @@ class GuestEngine:
         qemu.version()
         packages = order.scenario.document.setup.packages
         built = image.ensure(say, packages)
-        steps = [snapshots.load_step(built), *((step, channel.encode(request)) for step, request in order.steps)]
+        load = snapshots.load_step(built, order.scenario.sizing.packets)
+        steps = [load, *((step, channel.encode(request)) for step, request in order.steps)]
         accelerator = Accelerator(str(order.terms.accelerator))
         hardware = Hardware(built.system, accelerator, order.scenario.sizing.memory_mib, layer=built.layer)
         with closing(snapshots.restore(hardware, steps, console, say)) as guest:

@@ -16,6 +16,7 @@ from testbed.engines.guest import image, loader, qemu
 from testbed.engines.guest.hardware import Hardware, fastest_accelerator
 from testbed.engines.guest.qemu import Guest, HangError, SnapshotError
 from testbed.paths import PACKAGE, cache_folder
+from testbed.scenario.sizing import USUAL_PACKETS
 from testbed.system import cache, channel
 from testbed.system.archives import archive
 
@@ -25,6 +26,7 @@ _AGENT_FILES = (
     *("scenario/**/__init__.py", "scenario/values/clock.py", "scenario/topology/addresses.py"),
     *("engines/__init__.py", "engines/guest/__init__.py", "engines/guest/inside.py"),
 )
+_STORE_SIZE_FILE = "programs/store-size.txt"  # as in agent/datapath/loaded.py
 
 Step = tuple[str, bytes]  # what the user is told, and what the guest is sent
 
@@ -86,8 +88,10 @@ def _take_step(guest: Guest, sent: bytes, link: AgentLink) -> None:
     link.checked(link.reply_among(_exchange(guest, sent)))
 
 
-def load_step(built: image.Image) -> Step:
-    return "loading the data path", archive(agent_files(built))
+def load_step(built: image.Image, packets: int = USUAL_PACKETS) -> Step:
+    """With room for so many packets at once."""
+    larger = {_STORE_SIZE_FILE: str(packets).encode()} if packets > USUAL_PACKETS else {}
+    return "loading the data path", archive({**agent_files(built), **larger})
 
 
 def prepare(say: Callable[[str], None]) -> None:

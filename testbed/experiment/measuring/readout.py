@@ -66,9 +66,9 @@ class Readout:
         for name, port in self.graph.ports.items():
             row, section[name] = self.ports[port.number], {}
             for priority, (egress, ingress) in enumerate(zip(row.egress, row.ingress, strict=True)):
-                counters: Section = as_dict(egress.count) | as_dict(ingress.count)
-                if not any(counters.values()):
+                if not (bytes(egress.count) + bytes(ingress.count)).strip(b"\0"):
                     continue
+                counters: Section = as_dict(egress.count) | as_dict(ingress.count)
                 still_paused = self.engine.now - egress.pause_changed if row.paused >> priority & 1 else 0
                 lossless = bool(row.set.lossless >> priority & 1)
                 counters |= {

@@ -50,6 +50,18 @@ class Evidence:
         ports = any(port[name] for port in self.ports.values() for name in _LOSSES)
         return not ports and not any(host["no_route_drops"] or host["reorder_drops"] for host in self.hosts.values())
 
+    def flows_by(self, ports: Iterable[str]) -> list[FlowResult]:
+        """Those that left by any of these ports, in their order."""
+        return [self.flows[at] for at in sorted({at for port in ports for at in self._flows_at.get(port, ())})]
+
+    @cached_property
+    def _flows_at(self) -> dict[str, set[int]]:
+        places: dict[str, set[int]] = {}
+        for at, flow in enumerate(self.flows):
+            for port in (port for path in flow.paths for port in path):
+                places.setdefault(port, set()).add(at)
+        return places
+
     def requester_of(self, sender: Sender) -> str:
         return sender.target if sender.name in self.reads else sender.source
 

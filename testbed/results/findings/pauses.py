@@ -131,7 +131,7 @@ def scarce_credits(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _victims(evidence: Evidence, root: str, priority: str, paused: list[str]) -> Iterator[Finding]:
-    for flow in evidence.flows:
+    for flow in evidence.flows_by(paused):
         crossed = {port for path in flow.paths for port in path}
         leaves_by = {port: queue for port, queue, _ in evidence.priorities(flow.paths, flow.dscp)}
         lasted_us = flow.fct_us or evidence.duration_us

@@ -33,6 +33,8 @@ class Drawing {
     svg(this.root, "rect", { width: WIDTH, height: this.height + KEY_HEIGHT, fill: "white" });
     const [halos, arrows, nodes, badges] = [0, 1, 2, 3].map(() => svg(this.root, "g"));
     this.placeNodes();
+    this.leaving = new Map(run.nodes.map((node) => [node.name, []]));
+    for (const port of run.ports) this.leaving.get(port.node).push(port);
     this.ports = run.ports.map((port) => this.addPort(port, halos, arrows, badges));
     for (const node of run.nodes) this.addNode(nodes, node);
     this.addKey();
@@ -66,7 +68,7 @@ class Drawing {
   // Parallel cables lie side by side, within the width of their nodes.
   endsOf(port) {
     const ends = [port.node, port.peer].map((name) => this.nodes.get(name));
-    const cables = this.run.ports.filter((other) => other.node === port.node && other.peer === port.peer);
+    const cables = this.leaving.get(port.node).filter((other) => other.peer === port.peer);
     const gap = Math.min(this.thickest + 3, ...ends.map((node) => node.width / cables.length));
     const aside = (cables.indexOf(port) - (cables.length - 1) / 2) * gap;
     const [dx, dy] = [0, 1].map((n) => Math.abs(ends[0].at[n] - ends[1].at[n]));
