@@ -1,8 +1,9 @@
 """Time series as CSV, written as samples arrive. Something idle has no rows, apart from a closing zero."""
 
 import csv
+import io
 from contextlib import ExitStack
-from operator import add, sub
+from functools import lru_cache
 from pathlib import Path
 
 from testbed.scenario.values.clock import US
@@ -21,31 +22,50 @@ PORT_LEVELS = ("queue_bytes", "peak_queue_bytes", "held_bytes", "xoff_bytes", "d
 PORT_TOTALS = ("tx_bytes", "paused_time", "pause_tx", "buffer_drops", "ecn_marked", "other_drops")
 
 Numbers = tuple[int, ...]
-_STILL: Numbers = (0,) * len(PORT_TOTALS)
+Limit = tuple[float, float]  # a rate and an alpha
+_NOTHING: Numbers = (0,) * (len(PORT_LEVELS) + len(PORT_TOTALS))
+_END = csv.excel.lineterminator
+
+
+@lru_cache(1 << 16)
+def _cell(name: str) -> str:
+    """In quotes, if it needs them."""
+    line = io.StringIO()
+    csv.writer(line).writerow([name])
+    return line.getvalue().removesuffix(_END)
+
+
+@lru_cache(1 << 12)
+def _rounded(amount: float, digits: int) -> str:
+    """The same few rates come again and again."""
+    return str(round(amount, digits))
 
 
 class Series:
-    """Takes running totals, and writes what happened in each interval. This is a large run's hot path."""
+    """Takes running totals, and writes what happened in each interval.
+
+    This is a large run's hot path, and so it joins its rows itself, in half the time that `csv` takes.
+    """
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir()
         self._files = ExitStack()
-        self._opened = [
+        self._ports, self._flows, self._psns, self._values = self._opened = [
             self._files.enter_context((folder / f"{name}.csv").open("w", newline="", encoding="utf-8"))
             for name in COLUMNS
         ]
-        self._ports, self._flows, self._psns, self._values = writers = [csv.writer(file) for file in self._opened]
-        for writer, columns in zip(writers, COLUMNS.values(), strict=True):
-            writer.writerow(columns)
+        for file, columns in zip(self._opened, COLUMNS.values(), strict=True):
+            csv.writer(file).writerow(columns)
         self._time = 0
-        self._totals: dict[str | int, Numbers] = {}
-        self._limits: dict[str, dict[bytes, tuple[float, float]]] = {}
+        self._earlier_ports: dict[str, Numbers] = {}  # as they were when this interval began
+        self._new_ports: dict[str, Numbers] = {}
+        self._ports_to_close: dict[str, Numbers] = {}
+        self._sender_totals: dict[int, tuple[int, int]] = {}
+        self._limits: dict[str, dict[bytes, Limit]] = {}
         self._ended: set[tuple[str, bytes]] = set()
-        self._port_changes: dict[str, tuple[Numbers, Numbers]] = {}
-        self._flow_changes: dict[str, Numbers] = {}
+        self._flow_changes: dict[str, tuple[int, int]] = {}
+        self._flows_to_close: dict[str, tuple[tuple[int, int], str]] = {}
         self._new_values: dict[tuple[str, int], dict[str, float]] = {}
-        self._ports_to_close: dict[str, tuple[Numbers, Numbers]] = {}
-        self._flows_to_close: dict[str, tuple[Numbers, tuple[float, float]]] = {}
 
     def close(self) -> None:
         self._files.close()
@@ -54,25 +74,24 @@ class Series:
         for file in self._opened:
             file.flush()
 
-    def add_port(self, port: str, levels: Numbers, totals: Numbers) -> None:
-        """In the order of PORT_LEVELS and PORT_TOTALS."""
-        grew = self._growth(port, totals)
-        if port in self._port_changes:  # after an interval of no length
-            grew = tuple(map(add, grew, self._port_changes[port][1]))
-        self._port_changes[port] = levels, grew
+    def add_port(self, port: str, sample: Numbers) -> None:
+        """PORT_LEVELS and then PORT_TOTALS."""
+        self._new_ports[port] = sample
 
-    def add_sender(self, flow: str, key: bytes, serial: int, limit: tuple[float, float], totals: Numbers) -> None:
-        """A send state's rate limit and alpha, and its bytes sent and arrived. A reset gives a key a new serial."""
+    def add_sender(self, flow: str, key: bytes, serial: int, limit: Limit, sent: int, arrived: int) -> None:
+        """A send state's rate limit and alpha, and its bytes so far. A reset gives a key a new serial."""
         self._limits.setdefault(flow, {})[key] = limit
         self._ended.discard((flow, key))
-        self._flow_changes[flow] = tuple(map(add, self._flow_changes.get(flow, _STILL), self._growth(serial, totals)))
+        before, change = self._sender_totals.get(serial, (0, 0)), self._flow_changes.get(flow, (0, 0))
+        self._sender_totals[serial] = sent, arrived
+        self._flow_changes[flow] = change[0] + sent - before[0], change[1] + arrived - before[1]
 
     def end_sender(self, flow: str, key: bytes, serial: int) -> None:
-        if self._totals.pop(serial, None):
+        if self._sender_totals.pop(serial, None):
             self._ended.add((flow, key))
 
     def add_psn(self, time: int, flow: str, qpn: int, psn: int) -> None:
-        self._psns.writerow((time / US, flow, qpn, psn))
+        self._psns.write(f"{time / US},{_cell(flow)},{qpn},{psn}{_END}")
 
     def add_values(self, flow: str, qpn: int, values: dict[str, float]) -> None:
         """A queue pair's window, and what its plug-ins record."""
@@ -81,36 +100,48 @@ class Series:
     def end_interval(self, time: int) -> None:
         if (span := time - self._time) <= 0:
             return
-        self._time, time_us, span_us, to_gbps = time, time / US, span / US, 8000 / span
-        self._ports.writerows(
-            (time_us, port, queue, round(sent * to_gbps, 3), round(paused / span, 4), *counts, *marks, span_us)
-            for port, ((queue, *marks), (sent, paused, *counts)) in (self._ports_to_close | self._port_changes).items()
-        )
-        flows = {flow: (grew, self._joint_limit(flow)) for flow, grew in self._flow_changes.items()}
-        self._flows.writerows(
-            (time_us, flow, round(sent * to_gbps, 3), round(arrived * to_gbps, 3), *limit, span_us)
-            for flow, ((sent, arrived), limit) in (self._flows_to_close | flows).items()
-        )
-        self._values.writerows(
-            (time_us, *pair, *each) for pair, own in self._new_values.items() for each in own.items()
+        self._time = time
+        self._write_ports(str(time / US), span)
+        self._write_flows(str(time / US), span)
+        csv.writer(self._values).writerows(
+            (time / US, *pair, *each) for pair, own in self._new_values.items() for each in own.items()
         )
         self._new_values = {}
-        self._ports_to_close = {
-            port: (levels, _STILL) for port, (levels, grew) in self._port_changes.items() if any(grew)
-        }
+
+    def _write_ports(self, time_us: str, span: int) -> None:
+        rows, ending, to_gbps = [], f"{span / US}{_END}", 8000 / span
+        moved = set()
+        for port, sample in (self._ports_to_close | self._new_ports).items():
+            queue, peak, held, xoff, drop_threshold, sent, paused, pauses, drops, marks, other_drops = sample
+            was = self._earlier_ports.get(port, _NOTHING)[len(PORT_LEVELS) :]
+            rows.append(
+                f"{time_us},{_cell(port)},{queue},{_rounded((sent - was[0]) * to_gbps, 3)},"
+                f"{_rounded((paused - was[1]) / span, 4)},{pauses - was[2]},{drops - was[3]},{marks - was[4]},"
+                f"{other_drops - was[5]},{peak},{held},{xoff},{drop_threshold},{ending}"
+            )
+            if sample[len(PORT_LEVELS) :] != was:
+                moved.add(port)
+        self._ports.write("".join(rows))
+        self._ports_to_close = {port: sample for port, sample in self._new_ports.items() if port in moved}
+        self._earlier_ports |= self._new_ports
+        self._new_ports = {}
+
+    def _write_flows(self, time_us: str, span: int) -> None:
+        ending, to_gbps = f"{span / US}{_END}", 8000 / span
+        flows = {flow: (grew, self._joint_limit(flow)) for flow, grew in self._flow_changes.items()}
+        self._flows.writelines(
+            f"{time_us},{_cell(flow)},{_rounded(sent * to_gbps, 3)},{_rounded(arrived * to_gbps, 3)},{limit},{ending}"
+            for flow, ((sent, arrived), limit) in (self._flows_to_close | flows).items()
+        )
         self._flows_to_close = {flow: ((0, 0), limit) for flow, (grew, limit) in flows.items() if any(grew)}
-        self._port_changes, self._flow_changes = {}, {}
+        self._flow_changes = {}
         while self._ended:
             flow, key = self._ended.pop()
             self._limits.setdefault(flow, {}).pop(key, None)
             if not self._limits[flow]:
                 del self._limits[flow]
 
-    def _joint_limit(self, flow: str) -> tuple[float, float]:
-        """The sum of its queue pairs' rate limits, and the mean of their alphas."""
+    def _joint_limit(self, flow: str) -> str:
+        """Two cells: the sum of its queue pairs' rate limits, and the mean of their alphas."""
         rates, alphas = zip(*self._limits[flow].values(), strict=True)
-        return round(sum(rates), 3), round(sum(alphas) / len(alphas), 5)
-
-    def _growth(self, key: str | int, totals: Numbers) -> Numbers:
-        before, self._totals[key] = self._totals.get(key, _STILL), totals
-        return tuple(map(sub, totals, before))
+        return f"{_rounded(sum(rates), 3)},{_rounded(sum(alphas) / len(alphas), 5)}"

@@ -5,6 +5,8 @@ import io
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import TextIO, TypeVar
 
@@ -64,12 +66,24 @@ def open_series(folder: Path, name: str) -> Iterator[TextIO]:
 
 def series(folder: Path, name: str) -> Iterator[tuple[float, str, list[float]]]:
     """Each row's time, name and numbers. An empty cell is 0."""
-    return _rows(folder, name, lambda row: (float(row[0]), row[1], [float(cell or 0) for cell in row[2:]]))
+    return _rows(folder, name, lambda row: (_number(row[0]), row[1], list(map(_number, row[2:]))))
+
+
+def columns(folder: Path, name: str, *wanted: str) -> Iterator[tuple[float, ...]]:
+    """Two or more of each row's numbers."""
+    cells = itemgetter(*map(COLUMNS[name].index, wanted))
+    return _rows(folder, name, lambda row: tuple(map(_number, cells(row))))
 
 
 def values(folder: Path) -> Iterator[tuple[float, str, str, float]]:
     """The time, the flow, the name and the value of each row of series/values.csv."""
     return _rows(folder, "values", lambda row: (float(row[0]), row[1], row[3], float(row[4])))
+
+
+@lru_cache(1 << 16)
+def _number(cell: str) -> float:
+    """Most cells repeat, and looking one up is quicker than reading it."""
+    return float(cell or 0)
 
 
 def _rows(folder: Path, name: str, read: Callable[[list[str]], T]) -> Iterator[T]:

@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from operator import attrgetter
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from testbed.agent.messages import Progress
 from testbed.experiment.measuring.senders import MANAGEMENT_QPN, pair_name
@@ -20,10 +19,10 @@ from testbed.scenario.resolved import Resolved
 from testbed.scenario.traffic.flows import Flow
 from testbed.scenario.values.clock import US
 from testbed.system import ring_buffers
-from testbed.system.btf import Layout
+from testbed.system.btf import Layout, members_of
 
 _NO_WINDOW = 1 << 62  # as in bpf/plugins/interface.h
-_LEVELS, _TOTALS = attrgetter(*PORT_LEVELS), attrgetter(*PORT_TOTALS)
+_MOST_KNOWN_SENDERS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -48,11 +47,17 @@ class Recorder:
         self.freed, self._just_freed = Freed(), set[int]()
         kinds = {"port_sample": self._take_port, "sender_sample": self._take_sender, "psn_sample": self._take_psn}
         kinds |= {"send_totals": self._take_totals, "value_sample": self._take_values}
-        self._by_size = {
-            ctypes.sizeof(layout.struct(name)): (layout.struct(name), take) for name, take in kinds.items()
-        }
+        self._by_size = {ctypes.sizeof(layout.struct(name)): take for name, take in kinds.items()}
         assert len(self._by_size) == len(kinds), "records are told apart by their sizes"
-        self._captured = layout.struct("capture")
+        self._captured, self._key, self._totals, self._values = map(
+            layout.struct, ("capture", "send_key", "send_totals", "value_sample")
+        )
+        # A large run has millions of these three.
+        self._read_port = members_of(layout.struct("port_sample"), "port", *PORT_LEVELS, *PORT_TOTALS).unpack_from
+        of_sender = ("key", "serial", "flow", "sent_bytes", "arrived_bytes", "rate", "alpha")
+        self._read_sender = members_of(layout.struct("sender_sample"), *of_sender).unpack_from
+        self._read_psn = members_of(layout.struct("psn_sample"), "key", "flow", "time", "psn").unpack_from
+        self._sender = lru_cache(_MOST_KNOWN_SENDERS)(self._identify)
         self._nics = list(scenario.graph.nics)
         self._port_names = {port.number: name for name, port in scenario.graph.ports.items()}
         self._uses = {scenario.graph.node_numbers[nic]: uses for nic, uses in scenario.plugins.uses.items()}
@@ -91,25 +96,26 @@ class Recorder:
         """Returns the serials of the send states whose last totals were among them."""
         self._just_freed = set()
         for record in ring_buffers.records(taken):
-            if len(record) in self._by_size:
-                kind, take = self._by_size[len(record)]
-                take(kind.from_buffer_copy(record))
+            if take := self._by_size.get(len(record)):
+                take(record)
             else:
                 self._series.end_interval(int.from_bytes(record, "little"))
         return self._just_freed
 
-    def _take_port(self, sample: Any) -> None:
-        self._series.add_port(self._port_names[sample.port], _LEVELS(sample), _TOTALS(sample))
+    def _take_port(self, record: bytes) -> None:
+        sample = self._read_port(record)
+        self._series.add_port(self._port_names[sample[0]], sample[1:])
 
-    def _take_sender(self, sample: Any) -> None:
-        if name := self._sender(sample):
-            if sample.flow:
-                self._arrived[sample.flow][sample.serial] = sample.arrived_bytes
-            limit, totals = (sample.rate / 1e6, sample.alpha / ONE), (sample.sent_bytes, sample.arrived_bytes)
-            self._series.add_sender(name, bytes(sample.key), sample.serial, limit, totals)
+    def _take_sender(self, record: bytes) -> None:
+        key, serial, flow, sent, arrived, rate, alpha = self._read_sender(record)
+        if name := self._sender(key, flow)[0]:
+            if flow:
+                self._arrived[flow][serial] = arrived
+            self._series.add_sender(name, key, serial, (rate / 1e6, alpha / ONE), sent, arrived)
 
-    def _take_values(self, sample: Any) -> None:
-        if not (flow := self._sender(sample)):
+    def _take_values(self, record: bytes) -> None:
+        sample = self._values.from_buffer_copy(record)
+        if not (flow := self._sender(bytes(sample.key), sample.flow)[0]):
             return
         values: dict[str, float] = {} if sample.window == _NO_WINDOW else {"window_bytes": sample.window}
         for role, numbers in zip(ROLES, sample.values, strict=True):
@@ -122,19 +128,26 @@ class Recorder:
                 )
         self._series.add_values(flow, sample.key.qpn, values)
 
-    def _take_psn(self, sample: Any) -> None:
-        if name := self._sender(sample):
-            self._series.add_psn(sample.time, name, sample.key.qpn, sample.psn)
+    def _take_psn(self, record: bytes) -> None:
+        key, flow, time, psn = self._read_psn(record)
+        name, qpn = self._sender(key, flow)
+        if name:
+            self._series.add_psn(time, name, qpn, psn)
 
-    def _take_totals(self, sample: Any) -> None:
+    def _take_totals(self, record: bytes) -> None:
+        sample = self._totals.from_buffer_copy(record)
         self.freed.add(Tally.of(sample))
         self._just_freed.add(sample.serial)
-        if name := self._sender(sample):
+        if name := self._sender(bytes(sample.key), sample.flow)[0]:
             self._series.end_sender(name, bytes(sample.key), sample.serial)
 
-    def _sender(self, sample: Any) -> str | None:
-        """The flow, or the command's queue pair. None for a flow's READ requests, and for rdma_cm's own messages."""
-        host = self._nics[sample.key.host - 1]
-        if not sample.flow:
-            return None if sample.key.qpn == MANAGEMENT_QPN else pair_name(host, sample.key.qpn)
-        return self.flows[sample.flow].name if self.flows[sample.flow].source == host else None
+    def _identify(self, packed_key: bytes, flow: int) -> tuple[str | None, int]:
+        """The name of the flow or of the command's queue pair, and the QPN.
+
+        A flow's READ requests have no name, nor do rdma_cm's own messages.
+        """
+        key = self._key.from_buffer_copy(packed_key)
+        host = self._nics[key.host - 1]
+        if not flow:
+            return None if key.qpn == MANAGEMENT_QPN else pair_name(host, key.qpn), key.qpn
+        return self.flows[flow].name if self.flows[flow].source == host else None, key.qpn

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean, median
@@ -22,7 +23,7 @@ class Timeline:
     def __init__(self, folder: Path, duration_us: float, frames: int) -> None:
         self._folder = folder
         recorded, moving = {}, set()
-        for time, _, (_, gbps, *_, interval) in stored.series(folder, "ports"):
+        for time, gbps, interval in stored.columns(folder, "ports", "time_us", "tx_gbps", "interval_us"):
             recorded[time] = interval
             if gbps:
                 moving.add(time)
@@ -43,10 +44,14 @@ class Timeline:
         frames: dict[str, dict[int, list[float]]] = defaultdict(dict)
         for frame, share, port, numbers in self._rows("ports"):
             queue, gbps, paused, _, dropped, marks, lost, peak, held, xoff, drop_limit, _ = numbers
-            sums = frames[port].setdefault(frame, [0.0] * 12)
+            peak = queue if queue > peak else peak
+            if (sums := frames[port].get(frame)) is None:
+                counts = gbps * share, paused * share, dropped + lost, marks
+                frames[port][frame] = [*counts, peak, drop_limit, held, xoff, queue, drop_limit, held, xoff]
+                continue
             sums[:4] = sums[0] + gbps * share, sums[1] + paused * share, sums[2] + dropped + lost, sums[3] + marks
-            if max(peak, queue) >= sums[4]:
-                sums[4:6] = max(peak, queue), drop_limit
+            if peak >= sums[4]:
+                sums[4:6] = peak, drop_limit
             if held >= sums[6]:
                 sums[6:8] = held, xoff
             sums[8:] = queue, drop_limit, held, xoff  # what stays until the next row
@@ -125,4 +130,10 @@ class Timeline:
 
 
 def _rounded(values: Collection[float], digits: int, scale: float = 1) -> list[float]:
-    return [round(value * scale, digits) if value else 0 for value in values]
+    return list(map(_rounding(digits, scale), values))
+
+
+@cache
+def _rounding(digits: int, scale: float) -> Callable[[float], float]:
+    """Most values repeat, and looking one up is quicker than rounding it."""
+    return lru_cache(1 << 14)(lambda value: round(value * scale, digits) if value else 0)
