@@ -23,6 +23,8 @@ FILES = {
     "single.py": _TOPO.format("SingleSwitchTopo"),
     "linear.py": _TOPO.format("LinearTopo"),
     "note.txt": "a note\n",
+    "one/note.txt": "a note\n",
+    "two/note.txt": "another note\n",
     "layer.txt": "HYBRID_TRANSFORMER model_parallel_NPU_group: 4\n1\na -1 9 ALLREDUCE 24000 9 NONE 0 9 NONE 0 9\n",
     "pair.xml": '<algo nchunksperloop="1"><gpu id="0"><tb id="0" send="1"><step s="0" type="s"/></tb></gpu>'
     '<gpu id="1"><tb id="0" recv="0"><step s="0" type="r"/></tb></gpu></algo>',
@@ -287,6 +289,8 @@ def _commands() -> dict[str, Case]:
         return {"topology": {}, "commands": [commands[0] | first, *commands[1:]]}
 
     telling = running("echo $TESTBED_HOST $NOTE; id -un; cat; ls; command -v mpirun; head -1 /proc/meminfo")
+    mounting = running("cat one/note.txt") | {"setup": {"folders": [{"path": "one"}]}}
+    contained = running("cat ../containers/app/root/note.txt") | {"setup": {"containers": {"app": "one"}}}
     served = {"deadline": "1s"}
     printing = """echo '{"a": 1, "b": 2}'; echo 3 >&2"""
     by_pattern = running(printing, figures=[{"name": "n", "pattern": r"(\d)", "take": "first"}])
@@ -296,6 +300,9 @@ def _commands() -> dict[str, Case]:
         **_on(by_path, "commands.0.figures.0", "figures", json="b", scale=2),
         **_on(telling, "commands.0", "output", host="h2", run="true", env={"NOTE": "x"}, input="x", user="nobody"),
         **_on(telling, "commands.0", "output", rdma=True),
+        **_on(mounting, "setup.folders.0", "output", path="two", at="elsewhere", exclude=["*.txt"]),
+        **_on(contained, "setup", "output", containers={"app": "two"}),
+        **_on(contained, "commands.0", "output", container="app"),
         **_on(telling, "commands.0", "names", name="other"),
         **_on(telling, "commands.0", "starts", start="5ms"),
         **_on(telling, "setup", "output", files=["note.txt"], build="touch built", memory="2GiB"),

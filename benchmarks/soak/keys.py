@@ -83,6 +83,7 @@ class Walk:
     def __init__(self, folder: Path) -> None:
         self._folder, self._results = folder, dict[str, Result]()
         for name, text in FILES.items():
+            (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(text)
 
     def load(self, base: Written, changes: Written) -> Scenario:

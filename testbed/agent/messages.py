@@ -7,6 +7,8 @@ from typing import Any
 
 from testbed.system.channel import Message, Request
 
+VOLUME_ID_OFFSET = 1072  # of the UUID in an EROFS file system
+
 
 class Imports(Message):
     """Python modules, for the process that `warm-python` forks from."""
@@ -18,6 +20,23 @@ class Imports(Message):
 class BuildStep(Message):
     arguments: list[str]
     env: dict[str, str]
+
+
+class Volume(Message):
+    """A folder or a container of the user's, as a read-only file system whose UUID is `digest`."""
+
+    digest: str
+    name: str
+    at: str | None
+    """A folder's place, from the working folder. None for a container."""
+    env: dict[str, str]
+    workdir: str
+
+
+class Mount(Request[None]):
+    volumes: list[Volume]
+    files: list[str] | None
+    """The file of each. Without them, each is in persistent memory."""
 
 
 class Install(Request[None]):
@@ -188,6 +207,7 @@ class StartCommand(Request[int]):
     arguments: list[str]
     env: dict[str, str]
     user: str
+    container: str | None
     fabric_time: bool
     ready: ReadySign | None
     eager: bool

@@ -13,7 +13,7 @@ from testbed.agent.datapath.tracing import RxeTracer
 from testbed.agent.datapath.user_programs import UserProgram
 from testbed.agent.fabric import frames
 from testbed.agent.fabric.network import Network
-from testbed.agent.programs import workspace
+from testbed.agent.programs import volumes, workspace
 from testbed.agent.supervisor import Supervisor
 from testbed.system import namespaces
 from testbed.system.kernel_log import KernelLog
@@ -39,6 +39,10 @@ class Operations:
         finally:
             self._network.stop()
 
+    @messages.Mount.handler
+    def mount(self, request: messages.Mount) -> None:
+        volumes.mount(request)
+
     @messages.Install.handler
     def install(self, request: messages.Install) -> None:
         workspace.fill(request.archive, request.build, self._datapath.timebase)
@@ -47,6 +51,7 @@ class Operations:
     def build(self, request: messages.Build) -> None:
         self._network.build(request, self._say)
         workspace.introduce(self._network.hosts)
+        volumes.share_with_containers(self._network.hosts)
         self._datapath.timebase.settle()
 
     @messages.Describe.handler

@@ -49,6 +49,8 @@ class Order:
     scenario: Resolved
     terms: Terms
     steps: list[tuple[str, Request[None]]]
+    volumes: tuple[Path, ...] = ()
+    """The file systems that the steps mount. An engine that `isolates` makes them persistent memory."""
 
 
 class Engine(Protocol):

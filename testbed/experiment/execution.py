@@ -11,6 +11,7 @@ from typing import IO
 from testbed.agent.messages import CommandNews, Ending, Input, ReadySign, Signal, StartCommand, TellCommand, WindowSize
 from testbed.engines.agent_link import AgentLink
 from testbed.engines.protocol import Terms
+from testbed.experiment import advice
 from testbed.experiment.measuring import printed
 from testbed.scenario.result_types import CommandResult
 from testbed.scenario.traffic.commands import Command, as_arguments
@@ -48,6 +49,7 @@ class Execution:
             arguments=as_arguments(command.run),
             env=command.env,
             user=command.user,
+            container=command.container,
             fabric_time=command.fabric_time,
             ready=ReadySign(**command.ready.model_dump()) if command.ready else None,
             eager=attended is not None,
@@ -160,12 +162,12 @@ class Execution:
     def _judge(self, ending: Ending) -> tuple[str, str | None]:
         status = ending.exit_status
         if cause := ending.unstarted:
-            advice = "List its package in setup.packages, or its file in setup.files and call it as ./NAME"
-            return "missing", f"{as_arguments(self.command.run)[0]}: {cause}. {advice}"
+            return "missing", f"{as_arguments(self.command.run)[0]}: {cause}. {advice.unstarted(self.command, cause)}"
+        hint = advice.ended(self.command, status, self.text("stderr", _TAIL_BYTES)) if status else ""
         if status < 0:
-            return "crashed", f"it was killed by signal {-status} ({signal.strsignal(-status)})"
+            return "crashed", f"it was killed by signal {-status} ({signal.strsignal(-status)}){hint}"
         if status:
-            return "failed", f"it exited with status {status}"
+            return "failed", f"it exited with status {status}{hint}"
         if self.command.ready and not self.is_ready:
             return "failed", "it ended before it was ready"
         return "ok", None

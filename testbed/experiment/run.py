@@ -5,7 +5,7 @@ import platform
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from testbed.agent.messages import BuildStep, Imports, Install, Launch
 from testbed.engines import choice
 from testbed.engines.agent_link import AgentLink
 from testbed.engines.protocol import Order
+from testbed.engines.volumes import packing
 from testbed.errors import InputError, MachineError
 from testbed.experiment.compiler import jobs
 from testbed.experiment.measuring.recorder import TraceEvent
@@ -164,7 +165,16 @@ class Run:
             (self.folder / "files" / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, self.folder / "files" / name)
 
-    def _open_engine(self) -> AbstractContextManager[AgentLink]:
+    @contextmanager
+    def _open_engine(self) -> Iterator[AgentLink]:
+        with packing.packed(self._scenario, self._say) as packed:
+            self._about["versions"] |= packed.versions()
+            steps = [*packed.steps(as_files=not self._engine.isolates), *self._own_steps()]
+            order = Order(self._scenario, self._terms, steps, tuple(packed.files))
+            with self._engine.open(order, self.folder / "console.log", self._say) as link:
+                yield link
+
+    def _own_steps(self) -> list[tuple[str, Request[None]]]:
         setup = self._scenario.document.setup
         steps: list[tuple[str, Request[None]]] = []
         if setup.imports:  # first, so that a change to the user's files does not repeat it
@@ -176,7 +186,7 @@ class Run:
             request = Install(archive(copies), BuildStep(as_arguments(setup.build), setup.env) if setup.build else None)
             steps.append(("running the build step" if setup.build else "copying the files", request))
         steps.append(("building the fabric", jobs.build(self._scenario.graph)))
-        return self._engine.open(Order(self._scenario, self._terms, steps), self.folder / "console.log", self._say)
+        return steps
 
     def _open_session(self, link: AgentLink, compiled: dict[Declaration, bytes]) -> Session:
         self._about["versions"] |= link.versions

@@ -6,7 +6,7 @@ from testbed.scenario.document import Document
 from testbed.scenario.topology import placement
 from testbed.scenario.traffic.commands import Command
 from testbed.scenario.traffic.flows import Flow
-from testbed.scenario.values.fields import Problem
+from testbed.scenario.values.fields import Problem, suggestion
 
 _FABRIC_WIDE = {"switch": ("reroute", "credits"), "nic": ("recovery", "roce")}
 
@@ -76,7 +76,12 @@ def check_flows(flows: list[Flow], document: Document, devices: Devices) -> None
 
 
 def check_commands(commands: list[Command], document: Document) -> None:
-    """Flows choose their own MTU. Other programs take the port's, which rxe derives from the interface's."""
+    for index, command in enumerate(commands):
+        if command.container is not None and command.container not in document.setup.containers:
+            hint = suggestion(command.container, document.setup.containers) if document.setup.containers else ""
+            cause = f"setup.containers has no {command.container!r}. {hint}"
+            raise Problem(("commands", index, "container"), cause.rstrip())
+    # Flows choose their own MTU. Other programs take the port's, which rxe derives from the interface's.
     if commands and document.topology.ip == 6 and document.topology.mtu < 1024:
         raise Problem(
             ("topology", "mtu"),

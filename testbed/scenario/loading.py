@@ -21,6 +21,7 @@ from testbed.scenario.resolved import Resolved, resolve
 from testbed.scenario.spelling import spelled_out
 from testbed.scenario.traffic.flows import MOST_QUEUE_PAIRS
 from testbed.scenario.values.fields import Place, Problem, suggestion
+from testbed.scenario.values.validation import within
 from testbed.scenario.yaml_source import YamlFile
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Topo
@@ -81,7 +82,7 @@ def load_stored(path: Path) -> Resolved:
     def refuse(_: object) -> NoReturn:
         raise ValueError("a stored run holds its graph, and never a Mininet topology")
 
-    return resolved(load_beside(Path(), path, None, None, refuse))
+    return resolved(load_beside(Path(), path, None, None, refuse, is_stored=True))
 
 
 def load_beside(
@@ -90,8 +91,9 @@ def load_beside(
     seed: int | None,
     changes: Mapping[str, Any] | None,
     read_topo: TopoReader = _read_topo,
+    is_stored: bool = False,
 ) -> Scenario:
-    """`folder` is where a mapping's files are."""
+    """`folder` is where a mapping's files are. A stored run opens without the folders and containers that it used."""
     if isinstance(source, Topo):
         source = {"topology": source}
     if isinstance(source, Mapping):
@@ -111,6 +113,9 @@ def load_beside(
     try:
         left_out = expansion.expand(written, path.parent, topo, read_topo)
         scenario = resolve(written, path.parent.absolute(), changed)
+        if not is_stored:
+            with within("setup"):
+                scenario.document.setup.check_volumes(scenario.folder)
     except Problem as problem:
         raise _explain(problem, file, changed) from None
     scenario = replace(scenario, file=None if isinstance(source, Mapping) else path)

@@ -57,6 +57,8 @@ class Resolved:
         return [
             *filter(None, [self.file]),
             *self.files.values(),
+            *(self.folder / each.path for each in self.document.setup.folders),
+            *(self.folder / path for path in self.document.setup.containers.values()),
             *(file.path for file in self.traffic.trace_files.values()),
             *programs,
             *(self.folder / file for file in self.plugins.own_files()),

@@ -8,8 +8,10 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from testbed.scenario.traffic.commands import Runnable, Variables
-from testbed.scenario.values.fields import AS_SIZE, Problem, Section, between, or_word
+from testbed.scenario.values.fields import AS_SIZE, MAYBE_LIST, MAYBE_MAPPING, Problem, Section, between, or_word
 from testbed.scenario.values.units import SIZE
+from testbed.scenario.values.validation import within
+from testbed.scenario.volumes import MOST_VOLUMES, ContainerName, Folder, UsersPath, check_containers, check_folders
 
 MOST_BYTES, MOST_FILES = 256 << 20, 10_000
 _LEFT_OUT = {".git", ".venv", "__pycache__"}
@@ -29,11 +31,19 @@ def _module(name: str) -> str:
 
 class Setup(Section):
     packages: list[Annotated[str, AfterValidator(_package)]] = Field(default_factory=list, max_length=100)
-    """Debian 13 packages. They become a cached layer of the image, which needs root once. A native host must have them
+    """Debian 13 packages. They become a cached layer of the image. A native host must have them
     already."""
     files: list[Annotated[str, Field(min_length=1)]] = Field(default_factory=list)
     """Files and folders, relative to the scenario, for the working folder. At most 256 MiB and 10,000 files. All arrive
     executable; `.git`, `.venv` and `__pycache__` are left out."""
+    folders: Annotated[list[Folder], MAYBE_LIST] = Field(default_factory=list, max_length=MOST_VOLUMES)
+    """[Folders of yours](own-software.md) for the hosts, such as a build tree or a conda environment: each a path, or a
+    mapping. Each may hold 16 GiB and a million files."""
+    containers: Annotated[dict[ContainerName, UsersPath], MAYBE_MAPPING] = Field(
+        default_factory=dict, max_length=MOST_VOLUMES
+    )
+    """Names for [containers](own-software.md#a-container) that commands can run in. Each is a root folder, or the tar
+    file of `docker save`, `podman save` or `docker export`. The limits are a folder's."""
     build: Runnable | None = None
     """A command to run there first. The guest has gcc, clang, make, and the verbs and rdma_cm headers."""
     imports: list[Annotated[str, AfterValidator(_module)]] = Field(default_factory=list, max_length=100)
@@ -54,6 +64,12 @@ class Setup(Section):
         """What each of `files` is called in the hosts' working folder."""
         return [Path(os.path.normpath(Path.cwd() / written)).name for written in self.files]
 
+    def check_volumes(self, folder: Path) -> None:
+        with within("folders"):
+            check_folders(self.folders, folder, self.names())
+        with within("containers"):
+            check_containers(self.containers, folder)
+
     def find_files(self, folder: Path) -> dict[str, Path]:
         """Every file, by its path from the hosts' working folder."""
         found: dict[str, Path] = {}
@@ -68,7 +84,9 @@ class Setup(Section):
                     found[str(name / path.relative_to(folder / written))] = path
                     size += path.stat().st_size
                     if size > MOST_BYTES or len(found) > MOST_FILES:
-                        raise Problem(("files", index), "the limits for all files are 256 MiB and 10,000 files")
+                        raise Problem(
+                            ("files", index), "the limits for all files are 256 MiB and 10,000 files. Use setup.folders"
+                        )
             except OSError as error:
                 raise Problem(("files", index), f"{error.filename}: {error.strerror}") from None
         return found

@@ -48,4 +48,10 @@ def spelled_out(scenario: Resolved, for_copy: bool = False) -> dict[str, Any]:
             data["workloads"][index]["file"] = first.copy_path(index) if for_copy else str(first.path)
     copies, originals = (f"files/{name}" for name in document.setup.names()), document.setup.files
     data["setup"]["files"] = list(copies) if for_copy else [str(scenario.folder / file) for file in originals]
+    # These are too large to copy, so a stored run names them where they are.
+    for spelled, folder in zip(data["setup"]["folders"], document.setup.folders, strict=True):
+        spelled["path"] = str(folder.whole_path(scenario.folder))
+    data["setup"]["containers"] = {
+        name: str(scenario.folder / path) for name, path in document.setup.containers.items()
+    }
     return {key: data[key] for key in sorted(data, key=lambda key: key == "limit")}

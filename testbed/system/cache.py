@@ -24,6 +24,7 @@ LOCK_DEADLINE_S = 3600
 _DEFAULT_LIMIT = "12GB"
 # Images count as used this much later than they were: they take minutes and root to build, and snapshots need them.
 _IMAGES_GRACE_S = 86_400
+_QUICK = ("snapshots", "volumes", "digests")  # the kinds that are no images
 _KEY = "[0-9a-f]" * 16
 
 _in_use: dict[tuple[int, str], int] = {}  # for each thread and kind, the descriptor that locks the entry in use
@@ -86,6 +87,17 @@ def cached(kind: str, key: str, build: Callable[[Path], None], say: Callable[[st
     return folder
 
 
+@contextmanager
+def kept(folder: Path) -> Iterator[None]:
+    """Keep an entry that `cached` has just returned safe from pruning, while this thread gets others of its kind."""
+    fd = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(fd, fcntl.LOCK_SH)
+        yield
+    finally:
+        os.close(fd)
+
+
 def entries() -> list[Entry]:
     """The most recently used first. Anything else in the cache's folder is not the kit's to count or remove."""
     found = []
@@ -110,7 +122,7 @@ def trim(most_bytes: int) -> list[Entry]:
                 shutil.rmtree(folder.with_suffix(".partial"), ignore_errors=True)
                 if not folder.exists() and not _has_recent_log(folder):
                     _delete_side_files(folder)
-    present = sorted(entries(), key=lambda each: each.used_at + _IMAGES_GRACE_S * (each.kind != "snapshots"))
+    present = sorted(entries(), key=lambda each: each.used_at + _IMAGES_GRACE_S * (each.kind not in _QUICK))
     excess, removed = sum(each.size for each in present) - most_bytes, []
     for each in present:
         if excess > 0 and remove(each.folder):

@@ -11,8 +11,8 @@ T = TypeVar("T")
 
 _FLAGS = {"net": 0x40000000, "mnt": 0x00020000, "uts": 0x04000000, "ipc": 0x08000000}
 _CLONE_FS = 0x200
-_MS_BIND = 0x1000
-_MS_RECURSIVELY_PRIVATE = 0x4000 | 0x40000
+_MS_BIND, _MS_RECURSIVE = 0x1000, 0x4000
+_MS_RECURSIVELY_PRIVATE = _MS_RECURSIVE | 0x40000
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -26,8 +26,9 @@ def mount(kind: str, target: str) -> None:
     _check(_libc.mount(kind.encode(), target.encode(), kind.encode(), 0, None), f"mounting {target}")
 
 
-def bind(source: str, target: str) -> None:
-    _check(_libc.mount(source.encode(), target.encode(), None, _MS_BIND, None), f"mounting {target}")
+def bind(source: str, target: str, is_recursive: bool = False) -> None:
+    flags = _MS_BIND | _MS_RECURSIVE * is_recursive
+    _check(_libc.mount(os.fsencode(source), os.fsencode(target), None, flags, None), f"mounting {target}")
 
 
 def unshare() -> None:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from testbed.agent.messages import CommandNews, Ending, Input, ReadySign, Signal, StartCommand, WindowSize
-from testbed.agent.programs import listening, workspace
+from testbed.agent.programs import listening, volumes, workspace
 from testbed.agent.programs.base import Setting
 from testbed.errors import InputError
 from testbed.system import processes
@@ -103,6 +103,8 @@ class HostProcess:
         except (KeyError, OverflowError):
             raise InputError(f"the hosts have no user {job.user!r}. They all have `nobody`") from None
         environment = workspace.environment(self._host) | (self._setting.time_variables() if job.fabric_time else {})
+        if job.container:
+            environment |= volumes.variables(job.container)
         options: dict[str, Any] = {"env": environment | job.env, "cwd": workspace.WORK}
         if user.pw_uid:
             options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
@@ -120,6 +122,8 @@ class HostProcess:
         try:
             for fd in ends:  # so that it can open /dev/stdout
                 os.fchown(fd, user.pw_uid, -1)
+            if job.container:
+                return volumes.popen(self._host, job.container, arguments, self._setting.timebase, **options)
             return self._host.popen(arguments, **options)
         finally:
             for fd in ends:

@@ -71,7 +71,8 @@ class GuestEngine:
         load = snapshots.load_step(built, order.scenario.sizing.packets)
         steps = [load, *((step, channel.encode(request)) for step, request in order.steps)]
         accelerator = Accelerator(str(order.terms.accelerator))
-        hardware = Hardware(built.system, accelerator, order.scenario.sizing.memory_mib, layer=built.layer)
+        memory_mib = order.scenario.sizing.memory_mib
+        hardware = Hardware(built.system, accelerator, memory_mib, layer=built.layer, volumes=order.volumes)
         with closing(snapshots.restore(hardware, steps, console, say)) as guest:
             link = snapshots.link_to(guest, console, say)
             installed, wanted = built.package_versions(), (*_VERSIONED, *packages)

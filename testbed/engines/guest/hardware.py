@@ -2,7 +2,7 @@
 
 import fcntl
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -53,29 +53,38 @@ class Hardware:
     memory_mib: int = 1024
     cpus: int = 1  # the event clock needs exactly one
     layer: Path | None = None
+    volumes: tuple[Path, ...] = ()  # the user's folders and containers, which the agent mounts
 
     def arguments(self) -> list[str]:
         images = [*([self.layer / "extra.img"] if self.layer else []), self.system / "root.img"]
+        volumes = {f"volume{number}": path for number, path in enumerate(self.volumes)}
+        most_mib = self.memory_mib + 16384 + sum(path.stat().st_size >> 20 for path in self.volumes)
         counting = ["-icount", "0,sleep=off"] if self.accelerator == Accelerator.COUNTING else []
         return [
             *("-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"),
             *("-machine", "pc,nvdimm=on,hpet=off", "-cpu", _CPU, "-smp", str(self.cpus)),
             *("-accel", "kvm" if self.accelerator == Accelerator.KVM else "tcg", *counting),
-            *("-m", f"{self.memory_mib}M,slots=3,maxmem={self.memory_mib + 16384}M"),
+            *("-m", f"{self.memory_mib}M,slots={3 + len(volumes)},maxmem={most_mib}M"),
             *("-rtc", "base=2026-01-01,clock=vm", "-seed", "1"),
             *("-kernel", str(self.system / "vmlinuz"), "-initrd", str(self.system / "initrd")),
             *("-append", f"{_KERNEL_OPTIONS} images={','.join(image.stem for image in images)}"),
-            *(argument for image in images for argument in _as_persistent_memory(image)),
+            *(argument for image in images for argument in _as_persistent_memory(image.stem, image)),
             *("-device", "isa-debugcon,chardev=turns"),
             *("-device", "nvdimm,memdev=window"),
+            *(argument for name, path in volumes.items() for argument in _as_persistent_memory(name, path)),
         ]
 
+    def identity(self) -> list[str]:
+        """What a snapshot depends on. Until a volume is mounted, any other of its size can take its place."""
+        sizes = [str(path.stat().st_size) for path in self.volumes]
+        return [*replace(self, volumes=()).arguments(), *sizes]
 
-def _as_persistent_memory(image: Path) -> list[str]:
+
+def _as_persistent_memory(name: str, image: Path) -> list[str]:
     file = f"mem-path={str(image).replace(',', ',,')},size={image.stat().st_size},share=on,readonly=on"
     return [
         "-object",
-        f"memory-backend-file,id={image.stem},{file}",
+        f"memory-backend-file,id={name},{file}",
         "-device",
-        f"nvdimm,memdev={image.stem},unarmed=on",
+        f"nvdimm,memdev={name},unarmed=on",
     ]

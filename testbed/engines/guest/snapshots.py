@@ -52,7 +52,7 @@ def restore(hardware: Hardware, steps: list[Step], console: Path, say: Callable[
         qemu.version(),
         # A snapshot remembers the file system, and a rebuilt image has another.
         *(image.stamp(folder) for folder in (hardware.system, hardware.layer) if folder),
-        *hardware.arguments(),
+        *hardware.identity(),
         Path(loader.__file__).read_bytes(),
         *(sent for _, sent in steps),
     )

@@ -13,6 +13,7 @@ from testbed.scenario.topology.links import Link, Network
 from testbed.scenario.traffic.sections import KINDS
 from testbed.scenario.traffic.workload import Workload
 from testbed.scenario.values.fields import MAYBE_LIST, MAYBE_MAPPING, Section
+from testbed.scenario.volumes import Folder
 
 Schema = dict[str, Any]
 
@@ -61,6 +62,8 @@ def _value(shape: Shape, is_partial: bool) -> Schema:
         if shape.section is Link:
             pair = _value(keys_of(Link)["between"].shape, is_partial)
             schema = _or(schema, pair | {"minItems": 2, "maxItems": 2})
+        if shape.section is Folder:
+            schema = _or(schema, _value(keys_of(Folder)["path"].shape, is_partial))
         if shape.section is Network:
             schema = _or(schema, _value(keys_of(Network)["switches"].shape, is_partial))
     elif shape.items:

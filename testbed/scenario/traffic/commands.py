@@ -106,6 +106,8 @@ class Command(Patience):
     """Where it runs. With `h1/rail2`, its variables name that [NIC](clusters.md#programs)."""
     run: Runnable
     """A list runs as typed. Text is a script for `sh`."""
+    container: Word | None = None
+    """Run it in this one of `setup.containers`, with that root's programs and libraries."""
     ready: Ready | None = None
     """Makes it a server, which is ready by one of these signs."""
     after: list[str] = Field(default_factory=list)

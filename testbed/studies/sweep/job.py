@@ -19,6 +19,7 @@ from typing import Any
 
 from testbed import __version__
 from testbed.engines import programs
+from testbed.engines.volumes import packing
 from testbed.errors import MachineError, TestbedError
 from testbed.experiment.run import Run
 from testbed.paths import DATA, PACKAGE
@@ -37,6 +38,7 @@ class Job:
     engine: str
     scenario: bytes  # spelled out, as compressed JSON
     files: dict[str, bytes | None]  # by the names that it has for them. None is a folder
+    volumes: tuple[str, ...] = ()  # digests of its folders and containers, which are too large to carry
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,9 @@ def pack(scenario: Scenario, engine: str, read: Callable[[Path], bytes]) -> Job:
         spelled_out["faults"][index]["program"]: text.encode() for index, (_, text) in inner.fault_plan.programs.items()
     }
     carried |= {name: text.encode() for name, text in spelling.plugin_copies(inner).items()}
-    return Job(scenario.name, engine, zlib.compress(json.dumps(spelled_out).encode()), carried)
+    return Job(
+        scenario.name, engine, zlib.compress(json.dumps(spelled_out).encode()), carried, tuple(packing.digests(inner))
+    )
 
 
 @functools.cache
@@ -76,7 +80,7 @@ def attempt(job: Job, folder: Path, should_stop: Callable[[], bool]) -> FailedRu
         for stale in (folder, inputs):
             shutil.rmtree(stale, ignore_errors=True)
         _unpack(job, inputs)
-        return _supervise([kit_version(), job.name, job.engine, str(inputs), str(folder)], should_stop)
+        return _supervise([kit_version(), job.name, job.engine, str(inputs), str(folder), *job.volumes], should_stop)
     finally:
         shutil.rmtree(inputs, ignore_errors=True)
 
@@ -117,13 +121,17 @@ def _failure(told: str, complaints: str, status: int) -> FailedRun | None:
     return FailedRun(": ".join([f"its process {how}", *complaints.splitlines()[-1:]]))
 
 
-def _main(version: str, name: str, engine: str, inputs: str, folder: str) -> FailedRun | None:
+def _main(version: str, name: str, engine: str, inputs: str, folder: str, *volumes: str) -> FailedRun | None:
     signal.signal(signal.SIGTERM, lambda received, _: sys.exit(128 + received))
     if version != kit_version():
         return FailedRun(f"testbed was {version} when this began, and has changed to {kit_version()}", is_general=True)
     written: dict[str, Any] = json.loads(Path(inputs, "scenario.json").read_bytes())
     try:
         scenario = Scenario(name, resolved(load_beside(Path(inputs), written, None, None)))
+        if tuple(packing.digests(resolved(scenario))) != volumes:
+            return FailedRun(
+                "setup.folders or setup.containers differ from what they were when this began", is_general=True
+            )
         Run(scenario, engine, None, with_report=False).execute(folder, overwrite=False)
     except TestbedError as error:
         return FailedRun(str(error), error.exit_status, files.is_disk_full(error.__cause__))

@@ -116,7 +116,7 @@ def blame_varied(error: InputError, point: Settings) -> str:
 
 def digest_of(job: jobs.Job) -> str:
     carried = (f"{name} {_of_content(content or b'')}" for name, content in job.files.items())
-    return cache.digest(job.name, job.engine, job.scenario, *carried)
+    return cache.digest(job.name, job.engine, job.scenario, *carried, *job.volumes)
 
 
 def _read(path: Path) -> bytes:
