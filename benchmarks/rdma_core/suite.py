@@ -126,6 +126,7 @@ def _run_silent_tests(fabric: testbed.Fabric, found: Comparison) -> list[str]:
 def _run_counted(fabric: testbed.Fabric, found: Comparison, test: str) -> testbed.Counters:
     before = fabric.counters()
     found.outcomes |= _ask(fabric, [test])
+    fabric.wait("5ms")  # for its last ACKs, and the NIC's repair of them
     moved = fabric.counters() - before
     # All else that leaf1 sends to h1 is the rival's ACKs, which came from h2.
     found.crossed[test] = moved["ports.leaf1:h1.tx_packets"] - moved["ports.leaf1:h2.rx_packets"]
