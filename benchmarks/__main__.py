@@ -4,6 +4,7 @@ import sys
 
 from benchmarks import checking, engine, programs, queue_pairs, release, replay, reports, scale, sweeps
 from benchmarks.measuring import Benchmark
+from benchmarks.rdma_core.suite import rdma_core
 
 BENCHMARKS: list[Benchmark] = [
     release.release_one_flow,
@@ -29,6 +30,7 @@ BENCHMARKS: list[Benchmark] = [
     programs.many_flows,
     queue_pairs.queue_pair_churn,
     queue_pairs.repeated_flows,
+    rdma_core,
     checking.validate_largest,
     sweeps.two_cores,
     reports.report_time,

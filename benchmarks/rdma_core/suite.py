@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import testbed
 from benchmarks.measuring import Figure
+from benchmarks.soak.outcome import Outcome as SoakOutcome
 from tests.support.machine import CHECKOUT, debian_machine
 
 _RUNNER = Path(__file__).with_name("runner.py")
@@ -140,7 +141,8 @@ def with_pfc(folder: Path, stock: Outcomes) -> Comparison:
         sending = _run_silent_tests(fabric, found)
         fabric.start("h2", _RIVAL, ready={"port": 18515})
         rival = fabric.start("h1", f"{_RIVAL} h2", **_PATIENCE)
-        fabric.wait("5ms")
+        while rival.status == "running" and not fabric.counters()["ports.h1:leaf1.pause_rx"]:
+            fabric.wait("50ms")
         for test in sending:
             pauses = _run_counted(fabric, found, test)["ports.h1:leaf1.pause_rx"]
             found.disturbed |= {test: pauses} if found.crossed[test] else {}
@@ -177,6 +179,11 @@ def compare(folder: Path) -> tuple[list[str], str]:
     faults = [] if sent else ["stock rxe: no test sent a packet"]
     faults += [*paused.faults(), *repaired.faults()]
     return faults, ". ".join([usual, paused.summary("pauses"), repaired.summary("resends")])
+
+
+def soak(folder: Path) -> SoakOutcome:
+    faults, summary = compare(folder)
+    return SoakOutcome(summary, faults)
 
 
 def rdma_core() -> Figure:

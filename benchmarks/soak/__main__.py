@@ -6,11 +6,13 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.rdma_core import suite
 from benchmarks.soak import damaged_cache, full_disk, keys, kills, native_cycles, random_scenarios
 
 PARTS = {
     "random": random_scenarios.soak,
     "keys": keys.soak,
+    "rdma-core": suite.soak,
     "kills": kills.soak,
     "disk": full_disk.soak,
     "damage": damaged_cache.soak,

@@ -247,3 +247,24 @@ def test_a_warning_points_at_the_key_that_was_written(sections, key):
 
 def test_a_rate_limit_that_acts_on_some_ports_is_no_mistake():
     assert kinds({"topology": {"uplink_rate": "400G"}, "switch": {"classes": {3: {"rate": "200G"}}}}) == []
+
+
+TAGGED = {"switch.trust": "pcp", "switch.vlan": 5}
+RING_UNDER_PCP = [
+    ({"switch.trust": "pcp"}, False),  # untagged, so all is in priority 0
+    ({"switch.trust": "pcp", "switch.pfc.priorities": [0]}, True),
+    (TAGGED, True),
+    (TAGGED | {"nic.dscp_map": {26: 2}}, False),
+    (TAGGED | {"nic.dscp_map": {26: 2}, "switch.pfc.priorities": [2]}, True),
+]
+
+
+@pytest.mark.parametrize(("changes", "can_deadlock"), RING_UNDER_PCP)
+def test_a_cycle_is_in_the_priority_that_the_tags_give(changes, can_deadlock):
+    assert ("deadlock" in kinds("deadlock-ring", changes)) == can_deadlock
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("changes", "can_deadlock"), RING_UNDER_PCP)
+def test_the_runs_agree(run, changes, can_deadlock):
+    assert ("deadlock" in run("deadlock-ring", changes | {"limit": "2ms"})["findings"]) == can_deadlock

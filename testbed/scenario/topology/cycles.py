@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
+from testbed.scenario.devices import priorities
 from testbed.scenario.devices.overrides import Devices
-from testbed.scenario.topology.graph import Graph
+from testbed.scenario.topology.graph import Graph, Port
 from testbed.scenario.topology.routes import Nodes, Routes
 from testbed.scenario.traffic.flows import Flow
 
@@ -27,12 +28,13 @@ class BufferDependencies:
             self._sources |= {(host, _USUAL_DSCP): set(graph.nics) - {host} for host in graph.nics}
         # For a switch and a DSCP, the neighbours that it would pause, by priority.
         self._pauses: dict[tuple[str, int], dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
-        dscps = {flow.dscp for flow in flows} or {_USUAL_DSCP}
-        for port in graph.ports.values():
-            own, far = devices.ports[port.name], devices.ports[port.far_end]
-            priority_of, lossless = own.priority_of, set(own.lossless).intersection(far.lossless)
-            for dscp in (dscp for dscp in dscps if priority_of[dscp] in lossless):
-                self._pauses[port.node, dscp][priority_of[dscp]].add(port.peer)
+        senders: dict[int, set[str]] = defaultdict(set, {} if flows else {_USUAL_DSCP: set(graph.nics)})
+        for flow in flows:
+            senders[flow.dscp].add(flow.source)
+        for dscp, nics in senders.items():
+            for port, priority in _arrivals(graph, devices.ports, dscp, nics):
+                if all(priority in devices.ports[end].lossless for end in (port.name, port.far_end)):
+                    self._pauses[port.node, dscp][priority].add(port.peer)
 
     def cycle(self, routes: Routes) -> list[str]:
         """The ports of one cycle under these routes, if there is any."""
@@ -60,6 +62,30 @@ class BufferDependencies:
                     if came_from := routes.neighbours[switch] & senders:
                         yield from ((dscp, came_from, (switch, peer)) for peer in routes.neighbours[switch] & nearer)
                 senders = reached
+
+
+def _arrivals(graph: Graph, settings: priorities.Settings, dscp: int, senders: set[str]) -> list[tuple[Port, int]]:
+    """Each port of a switch, with each priority that it may give to what these NICs send with this DSCP.
+
+    A port that reads the PCP takes the priority of its peer's queue, so priorities spread from switch to switch.
+    """
+    found: list[tuple[Port, int]] = []
+    readers_of: dict[str, list[Port]] = defaultdict(list)
+    for port in graph.ports.values():
+        if graph.is_host(port.node) or (graph.is_host(port.peer) and port.peer not in senders):
+            continue
+        if not priorities.reads_pcp(port, settings):
+            found.append((port, priorities.by_dscp(port, settings)[dscp]))
+        elif port.peer in senders:
+            found.append((port, priorities.by_dscp(graph.ports[port.far_end], settings)[dscp]))
+        else:
+            readers_of[port.peer].append(port)
+    spread: set[tuple[str, int]] = set()
+    for port, priority in found if readers_of else ():  # the list grows meanwhile
+        if (port.node, priority) not in spread:
+            spread.add((port.node, priority))
+            found += ((reader, priority) for reader in readers_of[port.node])
+    return found
 
 
 def in_order(cycle: list[str]) -> list[str]:
