@@ -1,6 +1,6 @@
 """Random scenarios. Together they have every pair of profile, topology, recovery, verb and two overlapping faults.
 
-All else is drawn freely. They share a dozen topologies, as each new one needs a snapshot.
+All else is drawn freely. They share a few topologies, as each new one needs a snapshot.
 """
 
 import functools
@@ -10,8 +10,10 @@ from typing import Any
 
 import testbed
 from benchmarks.soak import pairs
+from testbed.scenario.devices import models
 from testbed.scenario.devices.profiles import PROFILES
 from testbed.scenario.loading import resolved
+from testbed.scenario.plugins import choice
 from testbed.scenario.topology.graph import Graph
 
 Keys = dict[str, Any]
@@ -30,7 +32,13 @@ TOPOLOGIES: list[Keys] = [
     {"hosts": ["h1", "h2", "h3"], "switches": ["s1", "s2", "s3"], "links": _RING},
     {"hosts": ["h1", "h2", "h3", "h4"], "switches": ["s1", "s2", "s3"], "links": _CHAIN, "mtu": 2048},
     {"hosts": ["h1", "h2"], "links": [["h1", "h2"]], "mtu": 256},
+    {"nics": 2, "spines": 2, "hosts_per_leaf": 3, "networks": {"front": {"rate": "25G"}}},
+    {"nics": 2, "spines": 1, "hosts_per_leaf": 2, "cables": 2, "lag": True, "ip": 6},
+    {"leaves": 2, "spines": 2, "hosts_per_leaf": 2, "cables": 3},
 ]
+CONTROLS, BALANCERS = (list(choice.bundled(role)) for role in choice.ROLES)
+ROUTINGS = ["flowlet", "adaptive", "spray", "srv6", "drill", "conweave"]
+MODELS = {kind: list(models.bundled(kind)) for kind in ("nic", "switch")}
 _PACKETS = 1200  # of a scenario, roughly
 
 
@@ -79,10 +87,11 @@ class _Draw(random.Random):
         if "leaves" in shape:
             topology |= self.some(0.25, uplink_rate=["25G", "50G", "400G"])
         graph = resolved(testbed.load({"topology": topology})).graph
-        flows, nic = self.flows(graph), self.nic() | {"recovery": row["recovery"]}
+        flows, nic = self.flows(graph), self.nic(row["recovery"])
         flows[0] |= {"verb": row["verb"], "start": 0}
         # Both faults act on the first flow at one place, and all faults are on together from 20 us to 23 us.
-        port = self.choice(graph.ports_along(graph.some_path(flows[0]["from"], flows[0]["to"]))).name
+        hop = self.choice(graph.ports_along(graph.some_path(flows[0]["from"], flows[0]["to"])))
+        port = self.choice(graph.cables(hop.node, hop.peer)).name
         faults = [self.fault(kind, graph, flows, port) for kind in (row["fault"], row["second fault"]) if kind]
         return {
             "profile": row["profile"],
@@ -105,39 +114,47 @@ class _Draw(random.Random):
         pfc = threshold | self.some(0.3, priorities=[[3, 4], [0, 3]], quanta=[2000, 20_000])
         ecn = [False, {"kmin": "5KB", "kmax": "40KB", "pmax": "50%"}, {"kmin": 0, "kmax": 0}]
         classes = [{3: {"weight": 70}, 0: {"weight": 30}}, {3: {"strict": True}}, {3: {"reserve": "9KB"}}]
+        pools = [{"lossless": "250KB", "lossy": "50KB"}]
+        hardware = self.some(0.3, model=MODELS["switch"]) or (
+            self.some(0.5, buffer=["300KB", "1MB"])
+            | self.some(0.15, pools=pools, latency=["400ns"], cut_through=[True], cell=[256])
+        )
         return (
-            self.some(0.5, buffer=["300KB", "1MB"], pfc=[pfc, pfc, pfc, False], ecn=ecn)
-            | self.some(0.3, routing=["flowlet", "adaptive", "spray", "srv6"], classes=classes, reroute=["0", "20us"])
+            hardware
+            | self.some(0.5, pfc=[pfc, pfc, pfc, False], ecn=ecn, routing=ROUTINGS)
+            | self.some(0.3, classes=classes, reroute=["0", "20us"])
             | self.some(0.15, dscp_map=["sonic", {26: 3, 34: 4}], dcbx=["on"], flowlet_gap=["2us"], credits=["20KB"])
             | self.some(0.15, watchdog=[True, {"detect": "20us", "restore": "20us"}], trim=["20KB"])
-            | self.some(
-                0.15, pools=[{"lossless": "250KB", "lossy": "50KB"}], hash=[{"seed": 7}, {"fields": ["dst_qp"]}]
-            )
+            | self.some(0.15, hash=[{"seed": 7}, {"fields": ["dst_qp"]}])
+            | self.choice([{}] * 8 + [{"vlan": 5}, {"vlan": 5, "trust": "pcp"}])
         )
 
-    def nic(self) -> Keys:
+    def nic(self, recovery: str) -> Keys:
         """DCQCN keeps a rate at which any flow ends within the limit, however hard it is marked."""
-        nic = self.some(0.4, congestion_control=["none", "dcqcn", "window"])
+        nic = self.some(0.7, congestion_control=["none", *CONTROLS])
+        if self.random() < 0.3:  # a few of a real card's own timeouts would outlast the limit
+            nic |= {"model": self.choice(MODELS["nic"]), "least_timeout": "2ms"}
         if nic.get("congestion_control", "dcqcn") == "dcqcn":
             nic["dcqcn"] = {"preset": self.choice(["mlx5", "mlx5", "paper", "hpcc"]), "min_rate": "500M"}
         return (
             nic
-            | {"retries": self.choice(["forever"] * 9 + [3])}
-            | self.some(0.3, ack_every=[1, 3, 66], timeout=["130us", "4ms"], paths=[2, 16])
+            | {"recovery": recovery, "retries": self.choice(["forever"] * 9 + [3])}
+            | self.some(0.3, ack_every=[1, 3, 66], timeout=["130us", "4ms"])
+            | self.some(0.4 * (recovery == "selective"), paths=[2, 16], load_balancer=BALANCERS)
             | self.some(0.1, reorder_buffer=["20KB"], reorder_window=["2us"], window=["10KB"], ecn_capable=[False])
             | self.some(0.1, roce=["v1"])
         )
 
     def overrides(self, graph: Graph) -> Keys:
         changes = {name: {"ecn": {"kmin": "1KB", "kmax": "9KB"}} for name in graph.switches}
-        changes |= {name: {"congestion_control": "none"} for name in graph.hosts}  # type: ignore[dict-item]
+        changes |= {name: {"congestion_control": "none"} for name in graph.nics}  # type: ignore[dict-item]
         return dict(self.sample(list(changes.items()), self.choice([0, 0, 0, 1, 2])))
 
     def flows(self, graph: Graph) -> list[Keys]:
-        count, hot_spot, flows = self.choice([1, 2, 3, 4, 8]), self.choice(graph.hosts), []
+        count, hot_spot, flows = self.choice([1, 2, 3, 4, 8]), self.choice(list(graph.nics)), []
         for number in range(count):
-            target = hot_spot if self.random() < 0.7 else self.choice(graph.hosts)
-            source = self.choice([host for host in graph.hosts if host != target])
+            target = hot_spot if self.random() < 0.7 else self.choice(list(graph.nics))
+            source = self.choice([nic for nic in graph.nics if (nic, target) in graph.routes])
             message = self.choice([1, 100, graph.mtu, graph.mtu + 1, 20_000, *[1 << 20] * 5])
             most = _PACKETS // count * min(message, graph.mtu)
             size = self.choice([self.randint(1, most), self.randint(most // 2, most), self.randint(1, most // 20)])
@@ -181,9 +198,8 @@ class _Draw(random.Random):
         return self.choice([{"port": port}, {"link": port}, *switches[:1]]) | kinds[kind]
 
     def cut(self, graph: Graph, flows: list[Keys], port: str) -> Keys:
-        """A link that dies for good, if all hosts can still reach each other. Otherwise it comes back late."""
-        routes = graph.routes.without([(graph.ports[port].node, graph.ports[port].peer)])
-        is_spare = all(pair in routes for pair in permutations(graph.hosts, 2)) and not any(
-            "path" in each for each in flows
-        )
+        """A link that dies for good, if all NICs can still reach those that they could. Otherwise it comes back late."""
+        routes = graph.routes_without([port, graph.ports[port].far_end])
+        joined = (pair for pair in permutations(graph.nics, 2) if pair in graph.routes)
+        is_spare = all(pair in routes for pair in joined) and not any("path" in each for each in flows)
         return {"link": port, "down": True} | ({} if is_spare else {"end": "2ms"})

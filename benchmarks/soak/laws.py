@@ -67,11 +67,11 @@ def flows_end(scenario: Resolved, result: Result) -> Iterator[str]:
     """Each fault that is drawn is mild, ends, or leaves another path. `validate` must have foreseen a deadlock."""
     if "deadlock" in result["findings"] and hazards.first_cycle(scenario)[1]:
         return
-    nic, flows = scenario.devices.nic, result.data["flows"]
+    graph, nic, flows = scenario.graph, scenario.devices.nic, result.data["flows"]
     excused = {
         flow["name"].partition(":")[0]  # a collective's flows wait for each other, so they are excused together
         for flow in flows
-        if (nic.roce == "v1" and len(scenario.graph.some_path(flow["from"], flow["to"])) > 3)
+        if (nic.roce == "v1" and len(graph.some_path(*graph.endpoints(flow["from"], flow["to"]))) > 3)
         or (flow["status"] == "failed" and nic.retries is not None and _retries_used(flow) >= nic.retries)
     }
     for flow in flows:

@@ -1,4 +1,4 @@
-"""Open MPI with two ranks on each of two hosts. The ranks spin while they wait."""
+"""Open MPI with two ranks on each of two hosts, over IPv6. The ranks spin while they wait."""
 
 import pytest
 
@@ -6,7 +6,7 @@ import testbed
 
 pytestmark = pytest.mark.long
 SUMMED_BYTES = 3 * 1_000_000
-JOB = {"workloads.0.hosts": ["h1", "h4"], "workloads.0.ranks_per_nic": 2, "expect": []}
+JOB = {"workloads.0.hosts": ["h1", "h4"], "workloads.0.ranks_per_nic": 2, "topology.ip": 6, "expect": []}
 SHARED = JOB | {"workloads.0.shared_memory": True}
 
 
@@ -17,7 +17,7 @@ def looped_packets(result):
 
 
 def test_ranks_on_one_nic_use_its_loopback(run):
-    assert looped_packets(run("mpi-all-reduce", JOB | {"topology.ip": 6})) > SUMMED_BYTES / 4096
+    assert looped_packets(run("mpi-all-reduce", JOB)) > SUMMED_BYTES / 4096
 
 
 def test_with_shared_memory_they_do_not_and_the_run_repeats(run, tmp_path):

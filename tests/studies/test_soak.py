@@ -35,3 +35,15 @@ def test_drops_in_a_lossless_class_are_faults(run, name, words):
 def test_each_deliberate_fault_still_fits_the_data_path():
     headers = b"".join(sabotage.sabotaged_sources().values())
     assert all(b"IS_ON(%d)" % number in headers for number in range(1, len(sabotage.FAULTS) + 1))
+
+
+@pytest.mark.long
+def test_the_seeds_draw_every_algorithm_and_model():
+    drawn = [drawing.scenario(seed) for seed in range(len(drawing.plan()))]
+    for section, key, wanted in (
+        ("nic", "congestion_control", drawing.CONTROLS),
+        ("nic", "load_balancer", drawing.BALANCERS),
+        ("switch", "routing", drawing.ROUTINGS),
+        *((kind, "model", names) for kind, names in drawing.MODELS.items()),
+    ):
+        assert {each[section].get(key) for each in drawn} >= set(wanted)
