@@ -42,7 +42,7 @@ _LOSING = _SHARED | {
     "faults": [{"port": "leaf1:h1", "loss": "20%", "only": "rc"}],
 }
 _MOST_TRIES = 40  # for a test with so few packets that it may lose none
-_PATIENCE = {"deadline": "600s", "timeout": "900s"}
+_PATIENCE: dict[str, Any] = {"deadline": "600s", "timeout": "900s"}
 
 
 class Outcome(NamedTuple):

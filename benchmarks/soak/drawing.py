@@ -198,7 +198,7 @@ class _Draw(random.Random):
         return self.choice([{"port": port}, {"link": port}, *switches[:1]]) | kinds[kind]
 
     def cut(self, graph: Graph, flows: list[Keys], port: str) -> Keys:
-        """A link that dies for good, if all NICs can still reach those that they could. Otherwise it comes back late."""
+        """A link that dies for good, if that cuts no NIC off from another. Otherwise it comes back late."""
         routes = graph.routes_without([port, graph.ports[port].far_end])
         joined = (pair for pair in permutations(graph.nics, 2) if pair in graph.routes)
         is_spare = all(pair in routes for pair in joined) and not any("path" in each for each in flows)
