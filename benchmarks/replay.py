@@ -10,7 +10,6 @@ import multiprocessing
 import resource
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
 
 import testbed
@@ -39,8 +38,8 @@ def training_step(layers: int = _ALL_LAYERS) -> Figure:
     ]
     plain = {"topology": _TOPOLOGY, "flows": flows}
     # A process for each, so that each has its own peak of memory.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        before, replayed, after = pool.map(_measure, [plain, step, plain])
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        before, replayed, after = pool.map(_measure, [plain, step, plain], chunksize=1)
     if replayed.memory_bytes > _MOST_MEMORY_BYTES or (layers == _ALL_LAYERS and replayed.bytes < _LEAST_BYTES):
         raise RuntimeError(f"the step sent {replayed.bytes:,} bytes, in {replayed.memory_bytes:,} of memory")
     step_rate = replayed.packets / replayed.seconds

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +10,7 @@ import typer
 from testbed.cli import new_files, options
 from testbed.cli.options import ScenarioArgument, SetOption
 from testbed.errors import InputError
+from testbed.system.enums import StrEnum
 
 commands = typer.Typer()
 

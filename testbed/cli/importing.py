@@ -4,7 +4,6 @@ An importer is loaded only when its subcommand runs, so that other commands star
 """
 
 from collections.abc import Callable
-from enum import StrEnum
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ import typer
 
 from testbed.cli import new_files
 from testbed.errors import InputError
+from testbed.system.enums import StrEnum
 
 if TYPE_CHECKING:
     from testbed.importers.draft import Draft

@@ -1,7 +1,6 @@
 """The arguments that several commands take."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +10,7 @@ import testbed
 from testbed.cli import completion, terminal
 from testbed.errors import InputError
 from testbed.scenario.mininet import Topo, TopoRecipe
+from testbed.system.enums import StrEnum
 
 
 class EngineName(StrEnum):

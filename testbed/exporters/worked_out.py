@@ -4,7 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, TypeVar
+
+from typing_extensions import Self
 
 from testbed.scenario.devices import priorities
 from testbed.scenario.devices.nic import Nic

@@ -73,7 +73,7 @@ def _devices(paths: list[Path], kind: str | None, draft: Draft) -> list[Device]:
 def _kind_of(text: str) -> str:
     if mlnx.SIGNS.search(text):
         return "mlnx"
-    if nvue_tree.COMMAND.search(text) or re.search(r'^[- \t]*+"?(set|qos|interface)"?\s*:', text, re.MULTILINE):
+    if nvue_tree.COMMAND.search(text) or re.search(r'^[- \t]*"?(set|qos|interface)"?\s*:', text, re.MULTILINE):
         return "nvue"
     return "sonic" if text.lstrip().startswith("{") else "eos"
 

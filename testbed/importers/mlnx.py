@@ -20,7 +20,7 @@ from testbed.scenario.values.wording import first_few
 SIGNS = re.compile(r"Priority\s+trust\s+state|PFC\s+configuration|\bmlnx_qos\s+-", re.IGNORECASE)
 _HOST = re.compile(r"^# host (\S+)$|^\[?[\w.-]+@([\w-]+)")
 _AT_ROOTS_PROMPT = re.compile(r"# (sudo )?(mlnx_qos|echo|cma_roce_tos) ")
-_UNCOMMENTED = re.compile(r"^[ \t]*+(?!#).*\bmlnx_qos\s+-", re.MULTILINE)
+_UNCOMMENTED = re.compile(r"^[ \t]*(?![ \t#]).*\bmlnx_qos\s+-", re.MULTILINE)
 _SPACED_PROMPT = re.compile(r"^([^\s@:]+[@:]\S*(?: [~/]\S*)?) #")  # as in `root@gpu1 ~ #`
 _SHORT_OPTIONS = {"i": "interface", "f": "pfc", "p": "prio_tc", "s": "tsa", "t": "tcbw", "r": "ratelimit", "d": "dcbx"}
 _OPTION = re.compile(r"(?<!\S)--?(\w+)[= ]([^-\s]\S*)")

@@ -18,7 +18,7 @@ from testbed.scenario import yaml_source
 from testbed.scenario.values.fields import Place
 from testbed.scenario.values.wording import escaped
 
-COMMAND = re.compile(r"^(?![ \t]*#)(?:.*?[$#>])?[^\S\n]*+(?:sudo\s+)?nv\s+(set|unset)\s+(.*)", re.MULTILINE)
+COMMAND = re.compile(r"^(?![ \t]*#)(?:.*?[$#>])?[^\S\n]*(?:sudo\s+)?nv\s+(set|unset)\s+(.*)", re.MULTILINE)
 _MOST_WORDS = 1_000_000
 _TAKE_LISTS = ("interface", "member", "traffic-class", "switch-priority", "dscp", "pcp")
 # Each has one value, after which the same command may set another.

@@ -154,7 +154,7 @@ def _tables(path: Path, data: dict[str, Any], draft: Draft) -> dict[str, dict[st
 
 def _check_depth(path: Path, text: str) -> None:
     depth = 0
-    for token in re.finditer(r'"(?:[^"\\\n]|\\.)*+"?|([\[{])|([]}])', text):
+    for token in re.finditer(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|([\[{])|([]}])', text):
         if (depth := depth + bool(token[1]) - bool(token[2])) > MOST_DEPTH:
             line = text.count("\n", 0, token.start()) + 1
             raise refusal(f"{path}:{line}", f"this is nested deeper than the limit of {MOST_DEPTH}")

@@ -7,9 +7,10 @@ also have an incident: a hidden fault that the student finds from counters.
 import json
 import re
 import unicodedata
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from typing_extensions import Self
 
 from testbed.scenario.document import Document
 from testbed.scenario.expectations import Expectation

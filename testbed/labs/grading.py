@@ -4,7 +4,6 @@ import csv
 import json
 import os
 import subprocess
-import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable
@@ -18,7 +17,7 @@ from testbed.labs.lab import ANSWERS, Lab
 from testbed.paths import PACKAGE
 from testbed.results.spreadsheet import as_text
 from testbed.scenario.values.wording import escaped
-from testbed.system.processes import DIE_WITH_PARENT
+from testbed.system.processes import DIE_WITH_PARENT, RUN_MODULE
 
 _COLUMNS = ("submission", "lab", "seed", "status", "tasks_passed", "tasks", "answers_right", "questions", "reasons")
 _MOST_SUBMISSIONS = 10_000
@@ -109,8 +108,8 @@ def _warm_up(lab: Lab, engine: str, say: Callable[[str], None]) -> None:
 def _mark(lab: Lab, submission: Path, engine: str, timeout_s: int) -> _Marks:
     """Run marker.py in a process of its own. It dies with this process, and its engine dies with it."""
     with tempfile.TemporaryDirectory(prefix="testbed-lab-") as scratch:
-        # -P keeps the current folder, which may be a student's, out of Python's path.
-        command = [*DIE_WITH_PARENT, sys.executable, "-P", "-m", "testbed.labs.marker"]
+        # The current folder, which may be a student's, stays out of Python's path.
+        command = [*DIE_WITH_PARENT, *RUN_MODULE, "testbed.labs.marker"]
         command += [str(lab.folder), str(submission.absolute()), scratch, engine]
         path = os.pathsep.join([str(PACKAGE.parent), *filter(None, [os.environ.get("PYTHONPATH")])])
         try:

@@ -49,10 +49,10 @@ class Document(TrafficSections):
     and an `end`."""
     setup: Setup = Field(default_factory=Setup)
     """Your own packages, files and build step: see [Programs](programs.md#setup)."""
-    slowdown: Annotated[int | None, whole(1, 2**20), AfterValidator(_power_of_two), *or_word("auto")] = None
+    slowdown: Annotated[int | None, whole(1, 2**20), AfterValidator(_power_of_two), or_word("auto")] = None
     """How many times slower than real time the [native engine](time.md#the-native-engine) runs the fabric: a power of
     two. The guest needs none, and ignores it."""
-    sample: Annotated[Period | None, *or_word("auto")] = None
+    sample: Annotated[Period | None, or_word("auto")] = None
     """The interval of the time series. It doubles after each 1,000 samples. `auto` is 1/500 of the ideal run."""
     capture: Annotated[list[str], MAYBE_LIST] = Field(default_factory=list)
     """Ports to write to `capture.pcapng`, or patterns such as `"leaf1:*"` and `"*"`. `--capture PORT` adds one. A

@@ -1,9 +1,10 @@
 """The `expect` section. It is data, and is never evaluated as code."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from testbed.scenario import counters
 from testbed.scenario.result_types import FINDINGS, SCALARS, CommandResult, FlowResult, WorkloadResult

@@ -1,8 +1,9 @@
 """The `faults` section."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
 from pydantic import model_validator
+from typing_extensions import Self
 
 from testbed.scenario.topology.graph import Graph
 from testbed.scenario.values.clock import NEVER
@@ -82,7 +83,7 @@ class Fault(Section):
     """`loss` spares other traffic. `rc` is reliable connections, with their ACKs and selective ACKs."""
     start: Time = 0
     """When the fault begins."""
-    end: Annotated[Time | None, *or_word("never")] = None
+    end: Annotated[Time | None, or_word("never")] = None
     """When it ends."""
 
     @model_validator(mode="after")

@@ -3,9 +3,10 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated
 
 from pydantic import AfterValidator, Field, model_validator
+from typing_extensions import Self
 
 from testbed.scenario.traffic.commands import Runnable, Variables
 from testbed.scenario.values.fields import AS_SIZE, MAYBE_LIST, MAYBE_MAPPING, Problem, Section, between, or_word
@@ -51,7 +52,7 @@ class Setup(Section):
     [`warm-python`](programs.md#large-python-libraries) has them already."""
     env: Variables = Field(default_factory=dict)
     """Further environment variables for `imports` and `build`."""
-    memory: Annotated[Annotated[int, between(SIZE, "1GiB", "8GiB"), AS_SIZE] | None, *or_word("auto")] = None
+    memory: Annotated[Annotated[int, between(SIZE, "1GiB", "8GiB"), AS_SIZE] | None, or_word("auto")] = None
     """The least memory for the guest."""
 
     @model_validator(mode="after")

@@ -238,10 +238,11 @@ class _Builder:
         while not isinstance(key := next(self._events), events.MappingEndEvent):
             if not isinstance(key, events.ScalarEvent):
                 raise _Misfit(key, "a key must be plain text")
+            inner = (*place, key.value)
             if key.value in own:
-                raise _Misfit(key, f"`{key.value}` is given twice: here and on line {self.lines[(*place, key.value)]}")
-            self.lines[(*place, key.value)] = _line(key)
-            own[key.value] = self._value(next(self._events), (*place, key.value))
+                raise _Misfit(key, f"`{key.value}` is given twice: here and on line {self.lines[inner]}")
+            self.lines[inner] = _line(key)
+            own[key.value] = self._value(next(self._events), inner)
             merge_key = key if key.value == "<<" and not key.style else merge_key
         merged = own.pop("<<") if merge_key else []
         for other in merged if isinstance(merged, list) else [merged]:

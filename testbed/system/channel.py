@@ -6,11 +6,17 @@ runs no code, so the sender need not be trusted.
 
 import json
 import struct
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Generic, TypeVar
 
 from testbed.errors import InputError, MachineError, TestbedError
+
+if sys.version_info >= (3, 11):  # the agent imports no more than it must
+    from typing import Self, dataclass_transform
+else:
+    from typing_extensions import Self, dataclass_transform
 
 Reply = TypeVar("Reply")
 Server = TypeVar("Server")

@@ -6,6 +6,7 @@ import os
 import select
 import shlex
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from typing import IO
@@ -17,6 +18,12 @@ COMMAND_DEADLINE_S = 600
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # Put before a command, this kills it when the thread that started it ends.
 DIE_WITH_PARENT = ("setpriv", "--pdeathsig", "KILL")
+# Put before a module's name, this is `python -P -m`, which Python 3.10 lacks: nothing comes from the current folder.
+RUN_MODULE = (
+    *(sys.executable, "-c"),
+    "import sys; sys.path[:] = filter(None, sys.path); "
+    "import runpy; runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)",
+)
 _PR_SET_TIMERSLACK = 29
 _libc = ctypes.CDLL(None, use_errno=True)
 

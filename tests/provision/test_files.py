@@ -3,9 +3,9 @@
 import os
 import subprocess
 import sys
-import tomllib
 
 import pytest
+import tomli
 
 from testbed.errors import InputError
 from testbed.provision import ansible, downloads, inventory, wheel
@@ -31,7 +31,7 @@ print(paths.DATA, wheel.pack(pathlib.Path()), sep="\\n")
     data, name = output(sys.executable, "-c", script, **installed).splitlines()
     assert data == str(tmp_path / "site/testbed/data")
     assert (tmp_path / "again" / name).read_bytes() == packed.read_bytes()
-    built = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    built = tomli.loads((CHECKOUT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
     assert [folder for folder in built["force-include"].values() if not (tmp_path / "site" / folder).exists()] == []
     assert "is valid" in output(tmp_path / "site/bin/testbed", "validate", "incast-pfc", **installed)
 

@@ -4,10 +4,10 @@ import json
 import os
 import shutil
 import subprocess
-import tomllib
 from pathlib import Path
 
 import pytest
+import tomli
 
 from tests.support.machine import CHECKOUT
 
@@ -35,7 +35,7 @@ def test_what_the_vagrantfile_chooses(tmp_path):
     assert names[1] == "school/debian-13"
     assert len(set(names)) == 4  # Vagrant keeps a box by its name, and would not fetch another
 
-    wheel = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    wheel = tomli.loads((CHECKOUT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
     assert {*wheel["packages"], *wheel["force-include"]} <= set(chosen["kit"])
 
 

@@ -14,6 +14,7 @@ from distributed import Client
 import testbed
 from testbed.paths import DATA, PACKAGE
 from testbed.studies.sweep.cluster import remote_call
+from testbed.system.processes import RUN_MODULE
 from tests.studies.support import descendants, finished, started, sweeping
 from tests.support.disks import small_disk
 from tests.support.processes import is_gone, wait_for
@@ -39,7 +40,7 @@ def address(tmp_path_factory):
 
 @contextmanager
 def workers(address, count, home, prefix=(), **options):
-    worker = [*prefix, sys.executable, "-P", "-m", "distributed.cli.dask_worker", address, "--no-nanny", "--nthreads=1"]
+    worker = [*prefix, *RUN_MODULE, "distributed.cli.dask_worker", address, "--no-nanny", "--nthreads=1"]
     with ExitStack() as undo, Client(address, set_as_default=False) as client:
         wait_for(lambda: not client.nthreads())
         arguments = [*worker, *LOOPBACK, "--local-directory", home]

@@ -3,10 +3,10 @@
 import fcntl
 import os
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from pathlib import Path
 
 from testbed.errors import InputError
+from testbed.system.enums import StrEnum
 
 # Carry-less multiplication makes the ICRC several times cheaper. `kvm=off` hides KVM and its clock from the guest.
 _CPU = "qemu64,+rdrand,+pclmulqdq,+ssse3,+sse4.1,+sse4.2,+popcnt,kvm=off"

@@ -40,7 +40,7 @@ class Tables:
     def seed_for(self, purpose: str) -> int:
         """Each use of chance has its own stream, so that adding one leaves the others as they were."""
         text = f"{self.scenario.document.seed} {purpose}"
-        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])
+        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "big")
 
     def as_bytes(self) -> dict[str, bytes]:
         graph = self.graph

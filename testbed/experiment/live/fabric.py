@@ -4,7 +4,9 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
+
+from typing_extensions import Self
 
 from testbed.errors import InputError, WorkloadError
 from testbed.experiment.execution import Execution

@@ -6,7 +6,9 @@ later ones are added up for each two hosts.
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
+
+from typing_extensions import Self
 
 from testbed.scenario.traffic.flows import MOST_QUEUE_PAIRS
 from testbed.system.btf import as_dict

@@ -19,11 +19,11 @@ class Card(NicPort):
     fetch_latency: _Latency = 0
     """What it takes to read the host's memory. A request of over 220 bytes takes this much longer to send, and its
     ACK this much less."""
-    message_rate: Annotated[_MessageRate | None, *or_word("unlimited")] = None
+    message_rate: Annotated[_MessageRate | None, or_word("unlimited")] = None
     """The most messages a second that one queue pair sends."""
-    total_message_rate: Annotated[_MessageRate | None, *or_word("unlimited")] = None
+    total_message_rate: Annotated[_MessageRate | None, or_word("unlimited")] = None
     """The most messages a second that all its queue pairs send together."""
-    bus_rate: Annotated[Rate | None, *or_word("unlimited")] = None
+    bus_rate: Annotated[Rate | None, or_word("unlimited")] = None
     """The most RDMA payload that passes between card and host, in each direction. Each packet also takes its time
     at this rate, on top of the latency."""
     retry_timer: Annotated[str, one_of("exact", "connectx")] = "exact"
@@ -32,7 +32,7 @@ class Card(NicPort):
     """A queue pair that asks for a shorter timeout gets this one, rounded to 4.096 us x 2^n."""
     early_resend: Annotated[int, between(TIME, "8us", "5s"), AS_TIME] = TIME.parse("1ms")
     """Under `retry_timer: connectx` with a `least_timeout`, how soon a busy queue pair first resends."""
-    selective_window: Annotated[int | None, whole(1, 32_000), *or_word("unlimited")] = None
+    selective_window: Annotated[int | None, whole(1, 32_000), or_word("unlimited")] = None
     """The most packets that selective repeat keeps for a queue pair. It lowers `max_in_flight` to this."""
 
     @property

@@ -1,8 +1,9 @@
 """The `nic` section: a host's transport and congestion control."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from testbed.scenario.devices.card import Card
 from testbed.scenario.devices.dcqcn import Dcqcn
@@ -28,10 +29,10 @@ _MOST_PATHS = 64
 class Nic(Card):
     model: ModelName = "ideal"
     """A [real NIC](nics.md) from `testbed models`, or a file of your own. Every other key goes over it."""
-    congestion_control: Annotated[Choice, *plugin_choice(CONTROL, "dcqcn")] = Choice("dcqcn")
+    congestion_control: Annotated[Choice, plugin_choice(CONTROL, "dcqcn")] = Choice("dcqcn")
     """How senders slow down: a [bundled algorithm](algorithms.md), or [your own](plugins.md) as in `./mine.c`. To set
     its parameters, write `{name: hpcc, eta: 0.9}` or `{file: ./mine.c, gain: 0.5}`. Default: dcqcn."""
-    load_balancer: Annotated[Choice, *plugin_choice(BALANCER, "none")] = NONE
+    load_balancer: Annotated[Choice, plugin_choice(BALANCER, "none")] = NONE
     """What chooses each packet's path among `paths`, in the same forms. It needs selective repeat. Default: none."""
     dcqcn: Dcqcn = Field(default_factory=lambda: Dcqcn.model_validate("mlx5"))
     """DCQCN's parameters. Default: mlx5."""
@@ -41,28 +42,28 @@ class Nic(Card):
     """The NIC sets ECT(0) on RoCE."""
     cnp_dscp: Dscp = 48
     """The DSCP of its CNPs, and of selective repeat's ACKs and probes."""
-    ack_dscp: Annotated[Dscp | None, *or_word("data")] = None
+    ack_dscp: Annotated[Dscp | None, or_word("data")] = None
     """The DSCP of its ACKs and NAKs. `data` is their queue pair's, which also holds once that has answered a READ."""
     recovery: Annotated[str, one_of("go-back-n", "selective")] = "go-back-n"
     """How lost packets are resent: by rxe's go-back-N, or by [selective repeat](transports.md#selective-repeat) in the
     NIC."""
-    reorder_buffer: Annotated[Size | None, *or_word("auto")] = None
+    reorder_buffer: Annotated[Size | None, or_word("auto")] = None
     """Under selective repeat, a host's room for early packets. `auto` holds `max_in_flight` packets, and at least
     4MB."""
-    reorder_window: Annotated[Time | None, *or_word("auto")] = None
+    reorder_window: Annotated[Time | None, or_word("auto")] = None
     """Under selective repeat, how far a packet may be overtaken before it counts as lost. `auto` is the longest round
     trip and 50us."""
     paths: Annotated[int, whole(1, _MOST_PATHS)] = 1
     """The UDP source ports that a queue pair uses: in turn, or as its `load_balancer` chooses. More than one needs
     selective repeat. Default: 1, or 64 with a load balancer."""
-    window: Annotated[PositiveSize | None, *or_word("auto")] = None
+    window: Annotated[PositiveSize | None, or_word("auto")] = None
     """Where `congestion_control: window` starts, which is also its most. `auto` is 1.5 round trips."""
     roce: Annotated[str, one_of("v2", "v1")] = "v2"
     """The version of RoCE on the wire: see [RoCE v1](transports.md#ipv6-and-roce-v1)."""
     timeout: Annotated[int, between(TIME, "8us", "5s"), AS_TIME] = TIME.parse("1ms")
     """The retransmission timeout of flows' queue pairs, rounded to 4.096 us x 2^n. Commands, and
     [workloads that are programs](workloads.md#programs), choose their own."""
-    retries: Annotated[int | None, whole(0, 7), *or_word("forever")] = 7
+    retries: Annotated[int | None, whole(0, 7), or_word("forever")] = 7
     """How often a flow's queue pair resends without an answer before it fails. Hardware has no `forever`.
     Programs choose their own, as for `timeout`."""
     max_in_flight: Annotated[int, whole(1, 32_000)] = 16_384

@@ -1,13 +1,16 @@
 """The settings of one priority on a port: its turn at the link, its share of the buffer, and its queue's own rules."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, PlainSerializer, PlainValidator, model_validator
+from typing_extensions import Self
 
 from testbed.scenario.values.fields import (
     AS_SIZE,
+    READ_SWITCHED,
     SWITCHED,
     Alpha,
+    Marks,
     Period,
     Probability,
     Problem,
@@ -76,9 +79,9 @@ _PERCENTAGE = Written("1 to 100", type=["integer", "string"], minimum=1, maximum
 class TrafficClass(Section):
     strict: bool | None = None
     """Strict classes go first, from the highest. Default: true for 6, the CNPs'."""
-    weight: Annotated[int | None, whole(1, 100), BeforeValidator(_weight), _PERCENTAGE, *or_word("auto")] = None
+    weight: Annotated[int | None, whole(1, 100), BeforeValidator(_weight), _PERCENTAGE, or_word("auto")] = None
     """The ETS share in percent. `auto` is an equal part of the rest."""
-    rate: Annotated[Rate | None, *or_word("unlimited")] = None
+    rate: Annotated[Rate | None, or_word("unlimited")] = None
     """The most that it sends, counted as the link's rate is, even while the link is free."""
     alpha: Alpha | None = None
     """Its dynamic threshold, as a multiple of the free pool. Default: `pfc.alpha`, or 1 if lossy."""
@@ -86,22 +89,22 @@ class TrafficClass(Section):
     """The bytes that it always has."""
 
 
-def _or_the_ports(section: type[Section]) -> tuple[Any, ...]:
+def _or_the_ports(section: type[Section]) -> Marks:
     """For a section that a queue may have of its own. Off is False, and None leaves it to the port."""
-    return (
+    return Marks(
         PlainValidator(lambda given: False if given is None else section.model_validate(given)),
         PlainSerializer(lambda own: own and own.model_dump()),
-        SWITCHED[0],
+        READ_SWITCHED,
         *or_word("port"),
     )
 
 
 class SwitchClass(TrafficClass):
-    ecn: Annotated[Ecn | Literal[False] | None, *_or_the_ports(Ecn)] = None
+    ecn: Annotated[Ecn | Literal[False] | None, _or_the_ports(Ecn)] = None
     """This queue's own marking, laid over the port's `ecn`. Default: port."""
-    wred: Annotated[Wred | None, *SWITCHED] = None
+    wred: Annotated[Wred | None, SWITCHED] = None
     """RED dropping of the packets that this queue cannot mark: those without ECT, or all if it has no `ecn`."""
-    limit: Annotated[PositiveSize | None, *or_word("unlimited")] = None
+    limit: Annotated[PositiveSize | None, or_word("unlimited")] = None
     """The egress queue drops what would take it past this, even if the priority is lossless."""
-    watchdog: Annotated[Watchdog | Literal[False] | None, *_or_the_ports(Watchdog)] = None
+    watchdog: Annotated[Watchdog | Literal[False] | None, _or_the_ports(Watchdog)] = None
     """This queue's own watchdog, laid over the port's `watchdog`. Default: port."""

@@ -1,8 +1,9 @@
 """The settings of one port, and the `switch` section."""
 
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, TypeAdapter, model_validator
+from typing_extensions import Self
 
 from testbed.scenario.devices.balancers import ROUTINGS, Conweave, Drill
 from testbed.scenario.devices.queues import Ecn as Ecn
@@ -96,13 +97,13 @@ _BY_RATE_AND_LENGTH = Written(
 class Pfc(_Priorities):
     alpha: Alpha | None = None
     """An ingress port and priority pauses at alpha times the free pool. Default: 1/8."""
-    resume_offset: Annotated[Size | None, *or_word("auto")] = None
+    resume_offset: Annotated[Size | None, or_word("auto")] = None
     """How far below that dynamic threshold it resumes. `auto` is two frames."""
     xoff: PositiveSize | None = None
     """A static threshold to pause at, instead of `alpha`."""
     xon: Size | None = None
     """The static threshold to resume at. Default: 80 % of `xoff`."""
-    headroom: Annotated[Size | None, *or_word("auto")] = None
+    headroom: Annotated[Size | None, or_word("auto")] = None
     """Room for what arrives after a pause, per port and priority. `auto` is the entry of `headroom_table`, or else
     [what the link needs](switches.md#headroom)."""
     headroom_table: Annotated[dict[Rate, dict[Length, Size]] | None, _BY_RATE_AND_LENGTH] = None
@@ -159,13 +160,13 @@ class NicPort(Section):
 
     _class_kind: ClassVar[type[TrafficClass]] = TrafficClass
 
-    pfc: Annotated[NicPfc | None, *SWITCHED] = Field(default=True, validate_default=True)
+    pfc: Annotated[NicPfc | None, SWITCHED] = Field(default=True, validate_default=True)
     """Priority flow control. With `false` the NIC neither sends nor obeys pauses. Default: as the switch."""
-    pause_response: Annotated[_Reaction | None, *or_word("ieee")] = 0
+    pause_response: Annotated[_Reaction | None, or_word("ieee")] = 0
     """How long the port takes to act on a pause frame. `ieee` is the most that 802.3 allows at its rate."""
     trust: Annotated[str, one_of("dscp", "pcp")] = "dscp"
     """What [gives a packet its priority](queues.md#trust-and-vlan-tags): `dscp_map`, or the PCP in its VLAN tag."""
-    vlan: Annotated[Annotated[int, whole(1, 4094)] | None, *or_word("untagged")] = None
+    vlan: Annotated[Annotated[int, whole(1, 4094)] | None, or_word("untagged")] = None
     """Frames on the port's link carry an 802.1Q tag with this ID, both ways. Its PCP is the sender's priority."""
     dscp_map: DscpMap = "nvidia"
     """Gives each DSCP a priority. `nvidia` is DSCP / 8. A mapping is `{DSCP: priority}`, with 0 for the rest."""
@@ -211,17 +212,17 @@ class SwitchPort(NicPort):
 
     classes: dict[Priority, SwitchClass] = Field(default_factory=dict)  # type: ignore[assignment]
     """Each priority's scheduling, buffer limits and [queue](queues.md), as in `{3: {weight: 70}}`."""
-    pfc: Annotated[Pfc | None, *SWITCHED] = Field(default=True, validate_default=True)  # type: ignore[assignment]
+    pfc: Annotated[Pfc | None, SWITCHED] = Field(default=True, validate_default=True)  # type: ignore[assignment]
     """Priority flow control. `false` makes every class lossy."""
-    ecn: Annotated[Ecn | None, *SWITCHED] = Field(default=True, validate_default=True)
+    ecn: Annotated[Ecn | None, SWITCHED] = Field(default=True, validate_default=True)
     """RED marking, by the egress queue that a packet leaves."""
-    watchdog: Annotated[Watchdog | None, *SWITCHED] = None
+    watchdog: Annotated[Watchdog | None, SWITCHED] = None
     """The PFC watchdog, which stops a queue from obeying pauses that last too long."""
     dcbx: Annotated[str, one_of("on", "off"), BeforeValidator(_on_off)] = "off"
     """`on` exchanges PFC, ETS and application TLVs in LLDP, once, before the traffic."""
-    trim: Annotated[PositiveSize | None, *or_false("120KB")] = None
+    trim: Annotated[PositiveSize | None, or_false("120KB")] = None
     """A lossy queue above this size [trims packets](transports.md#selective-repeat). `true` is 120KB."""
-    slice: Annotated[Annotated[int, whole(1, MOST_SLICES)] | None, *or_word("auto")] = None
+    slice: Annotated[Annotated[int, whole(1, MOST_SLICES)] | None, or_word("auto")] = None
     """Which of the switch's `slices` the port uses. With `auto`, ports fill the slices in the order of their links."""
 
     @model_validator(mode="before")
@@ -256,19 +257,19 @@ class Switch(SwitchPort):
     """The pipeline starts on a frame's first 64 bytes, unless the frame leaves by a faster port."""
     buffer: Size = 4_000_000
     """Shared by a switch's ports. Headroom and reserves come on top."""
-    cell: Annotated[Annotated[int, between(SIZE, "32", "4KiB"), AS_SIZE] | None, *or_word("none")] = None
+    cell: Annotated[Annotated[int, between(SIZE, "32", "4KiB"), AS_SIZE] | None, or_word("none")] = None
     """A frame takes whole cells of this size, in the buffer and in every threshold."""
     slices: Annotated[int, whole(1, MOST_SLICES)] = 1
     """The buffer and the headroom pool are cut into this many equal parts, and a port can use only one."""
-    slice_rate: Annotated[Annotated[int, between(RATE, "1M", "200T"), AS_RATE] | None, *or_word("auto")] = None
+    slice_rate: Annotated[Annotated[int, between(RATE, "1M", "200T"), AS_RATE] | None, or_word("auto")] = None
     """The sum of the rates of the ports that one slice serves. `auto` spreads the ports evenly."""
-    headroom_pool: Annotated[PositiveSize | None, *or_word("unlimited")] = None
+    headroom_pool: Annotated[PositiveSize | None, or_word("unlimited")] = None
     """The most headroom that all ports can use at once. It comes on top of `buffer`."""
     hold_until_sent: bool = False
     """A frame keeps its space until its last bit has left, rather than its first."""
     pools: Pools | None = None
     """Splits the buffer in two. Default: one pool."""
-    credits: Annotated[Annotated[int, between(SIZE, "16KB", "2MB"), AS_SIZE] | None, *or_false("128KB")] = None
+    credits: Annotated[Annotated[int, between(SIZE, "16KB", "2MB"), AS_SIZE] | None, or_false("128KB")] = None
     """[Credits](transports.md#credits) of this size replace pause frames on every link. `true` is 128KB."""
     routing: Annotated[str, one_of(*ROUTINGS)] = "ecmp"
     """How a RoCE packet [chooses among the shortest paths](transports.md#routing)."""
@@ -280,7 +281,7 @@ class Switch(SwitchPort):
     """The settings of [`routing: drill`](balancers.md#drill)."""
     conweave: Conweave = Field(default_factory=Conweave)
     """The settings of [`routing: conweave`](balancers.md#conweave)."""
-    reroute: Annotated[Time | None, *or_word("never")] = TIME.parse("1ms")
+    reroute: Annotated[Time | None, or_word("never")] = TIME.parse("1ms")
     """How long routes take to leave a link that is `down`."""
 
     @model_validator(mode="after")

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import PlainSerializer, PlainValidator
 
 from testbed.paths import DATA
-from testbed.scenario.values.fields import Problem, Written, suggestion
+from testbed.scenario.values.fields import Marks, Problem, Written, suggestion
 
 CONTROL, BALANCER = ROLES = ("congestion_control", "load_balancer")
 _FOLDERS = {CONTROL: "congestion", BALANCER: "balancers"}
@@ -77,9 +77,9 @@ def read_choice(role: str, usual: str, written: Any) -> Choice:
     return Choice(name, parameters)
 
 
-def plugin_choice(role: str, usual: str) -> tuple[Any, ...]:
+def plugin_choice(role: str, usual: str) -> Marks:
     """The annotations of a field that holds a Choice."""
-    return (
+    return Marks(
         PlainValidator(lambda written: read_choice(role, usual, written)),
         PlainSerializer(Choice.as_written),
         Written("a file, or a mapping with parameters", type=["string", "object"], pattern=r"\.c$"),

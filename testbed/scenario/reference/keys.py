@@ -21,7 +21,7 @@ from testbed.scenario.document import Document
 from testbed.scenario.plugins import choice
 from testbed.scenario.traffic.sections import KINDS
 from testbed.scenario.traffic.workload import Workload
-from testbed.scenario.values.fields import SWITCHED, Choice, OrFalse, OrWord, Range, Section, Written
+from testbed.scenario.values.fields import READ_SWITCHED, Choice, Marks, OrFalse, OrWord, Range, Section, Written
 
 # These keys are listed last, where people write them. A class would list its inherited fields first.
 _LATE_AT_THE_TOP = ("flows", "workloads", "commands", "limit", "slowdown", "sample", "capture", "fct_offset", "expect")
@@ -113,12 +113,13 @@ def _shape(annotation: Any, marks: list[Any]) -> Shape:
         return _shape(inner[0], [*inner[1:], *marks])
     if origin in (Union, UnionType) and len(rest := set(inner) - {NoneType, Literal[False]}) == 1:
         return _shape(rest.pop(), marks)
+    marks = [each for mark in marks for each in (mark if isinstance(mark, Marks) else [mark])]
     checks = [getattr(getattr(mark, "func", None), "__self__", mark) for mark in marks]
     shape = _shape_without_words(annotation, checks)
     for check in checks:
         if isinstance(check, OrWord):
             shape.words, shape.auto = [*shape.words, check.word], check.word
-        elif isinstance(check, OrFalse) or check is SWITCHED[0]:
+        elif isinstance(check, OrFalse) or check is READ_SWITCHED:
             shape.words = [True, False]
     return shape
 

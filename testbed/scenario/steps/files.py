@@ -17,7 +17,7 @@ _RANK_FILE = re.compile(r"(.*?[._-]?)(\d{1,6})\.et(\.gz)?", re.DOTALL)
 # A Chakra file may hold any text, but always has some of these bytes as protobuf's field numbers.
 _CONTROL = re.compile(rb"[\x00-\x08\x10-\x19]")
 _SIGNS = {
-    "msccl": r"\s*(?><\?.*?\?>\s*|<!--.*?-->\s*)*<algo\b",
+    "msccl": r"\s*(<\?((?!\?>).)*\?>\s*|<!--((?!-->).)*-->\s*)*<algo\b",
     "goal": r"(.*\s)?(num_ranks\s*\d|rank\s*\d+\s*\{)",
     "simai": r"(.*\n)?[^\S\n]*(HYBRID_\w+|MICRO|DATA|MODEL|DISTRIBUTED_INFERENCE)\b",
     "htsim": r"(.*\n)?[^\S\n]*((?i:connections)\s+\d|\d+\s*->\s*\d)",

@@ -13,12 +13,12 @@ _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _HEADING = re.compile(r"\s*num_ranks\s*(\d{1,9})\b")
 _BLOCK = re.compile(r"\s*rank\s*(\d{1,9})\s*\{([^{}]*)(\}?)")
 _LINE = re.compile(
-    r"""\s*+(?:
-        (\w++)\s++(i?)requires\s++(\w++)
-      | (?:(\w++)\s*+:\s*+)?
-        (?: calc\s*+(\d{1,20}) | send\s*+(\d{1,20})\s*+b\s*+to\s*+(\d{1,9}) | recv\s*+\d+\s*+b\s*+from\s*+(-1|\d{1,9}) )
-        (?:\s*+tag\s*+(-1|\d{1,20}) | \s*+cpu\s*+(\d{1,9}) | \s*+nic\s*+(\d{1,3}))*
-    )\s*+""",
+    r"""\s*(?:
+        (\w+)\s+(i?)requires\s+(\w+)
+      | (?:(\w+)\s*:\s*)?
+        (?: calc\s*(\d{1,20}) | send\s*(\d{1,20})\s*b\s*to\s*(\d{1,9}) | recv\s*\d+\s*b\s*from\s*(-1|\d{1,9}) )
+        (?:\s*tag\s*(-1|\d{1,20}) | \s*cpu\s*(\d{1,9}) | \s*nic\s*(\d{1,3}))*
+    )\s*""",
     re.VERBOSE,
 )
 _FORMS = "`l1: send 8b to 1 tag 0`, `l2: recv 8b from 0`, `l3: calc 1000` or `l3 requires l2`"

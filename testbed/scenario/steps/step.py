@@ -31,7 +31,7 @@ class Plan:
 class Step(ScheduleWorkload):
     hosts: SomeHosts = None
     """Where the ranks are, in order. Hosts that are left over stay idle."""
-    ranks_per_host: Annotated[int | None, whole(1, 128), *or_word("auto")] = None
+    ranks_per_host: Annotated[int | None, whole(1, 128), or_word("auto")] = None
     """So many neighbouring ranks share a host, and divide its NICs. `auto` is one rank for each NIC."""
     inner_rate: Annotated[int, between(RATE, "1G", "100000G"), AS_RATE] = USUAL_INNER_RATE
     """The rate at which a rank sends to the others on its host, as over NVLink. That traffic is not on the fabric."""

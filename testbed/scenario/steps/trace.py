@@ -29,7 +29,7 @@ _FORMATS_OF = {
 class Trace(Step):
     file: str = Field(min_length=1)
     """The trace, which may be gzipped. For Chakra, any one rank's file, or their prefix."""
-    format: Annotated[Annotated[str, one_of(*_READERS)] | None, *or_word("auto")] = None
+    format: Annotated[Annotated[str, one_of(*_READERS)] | None, or_word("auto")] = None
     """`auto` tells it from what the file holds."""
     ranks: Annotated[int, whole(1, MOST_RANKS)] | None = None
     """How many ranks run a SimAI workload. Any other format must have so many. Default: as the file says."""

@@ -7,9 +7,10 @@ its micro-batches one forward, one backward (1F1B).
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from testbed.scenario.steps.builder import Builder
 from testbed.scenario.steps.lockstep import Groups, Lockstep, groups_of

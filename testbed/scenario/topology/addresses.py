@@ -36,8 +36,8 @@ def side_address(host: int) -> str:
 
 
 def host_mac(nic: int) -> bytes:
-    return b"\2\0\0\0" + nic.to_bytes(2)
+    return b"\2\0\0\0" + nic.to_bytes(2, "big")
 
 
 def port_mac(port: int) -> bytes:
-    return b"\2\0\0\1" + port.to_bytes(2)
+    return b"\2\0\0\1" + port.to_bytes(2, "big")

@@ -1,9 +1,10 @@
 """The items of `topology.links` and `topology.networks`."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, model_serializer, model_validator
+from typing_extensions import Self
 
 from testbed.scenario.values.fields import AS_TIME, Problem, Rate, Section, between, whole
 from testbed.scenario.values.lengths import Length, delay_of

@@ -2,9 +2,10 @@
 
 import re
 from itertools import product
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
+from typing_extensions import Self
 
 from testbed.scenario.topology import ranges
 from testbed.scenario.topology.clos import Clos

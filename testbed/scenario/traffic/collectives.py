@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from itertools import permutations
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator, model_validator
+from typing_extensions import Self
 
 from testbed.scenario.topology.graph import Graph
 from testbed.scenario.traffic.algorithms import ALGORITHMS, WORD, Method, add_collective
@@ -58,7 +59,7 @@ class Collective(ScheduleWorkload):
     """Each size of a range is this many times the one before."""
     iterations: Annotated[int, whole(1, 1000)] = 1
     """How often each size is run, back to back. The bandwidths are of the mean time."""
-    channels: Annotated[int | None, whole(1, 64), *or_word("auto")] = None
+    channels: Annotated[int | None, whole(1, 64), or_word("auto")] = None
     """The buffer is divided over this many channels, each with its own queue pairs. `auto` is one for each rail."""
     ranks_per_host: Annotated[int, whole(1, 32)] = 1
     """Ranks on one host talk over its inner link, and not over the fabric."""
@@ -135,7 +136,7 @@ class Chunked(Collective):
 
     algorithm: Annotated[str, one_of(*ALGORITHMS["all-reduce"])] = "ring"
     """[How the data travels](collectives.md#algorithms). Only `all-reduce` has the trees."""
-    group_size: Annotated[int | None, whole(1, 4096), *or_word("auto")] = None
+    group_size: Annotated[int | None, whole(1, 4096), or_word("auto")] = None
     """The ranks in each group of `hierarchical`. `auto` is those of a host, or with one rank a host, of a leaf."""
 
     @model_validator(mode="after")

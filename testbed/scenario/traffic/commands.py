@@ -1,9 +1,10 @@
 """The `commands` section: any program on a host."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, model_validator
+from typing_extensions import Self
 
 from testbed.scenario.topology.graph import Graph
 from testbed.scenario.traffic.figures import MOST_FIGURES, Figure

@@ -1,9 +1,10 @@
 """A command's `figures`: numbers that it prints, and that become part of its result."""
 
 import re
-from typing import Annotated, Self
+from typing import Annotated
 
 from pydantic import AfterValidator, Field, model_validator
+from typing_extensions import Self
 
 from testbed.scenario.result_types import CommandResult
 from testbed.scenario.values.fields import Section, one_of

@@ -2,9 +2,10 @@
 
 import math
 from itertools import pairwise
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+from typing_extensions import Self
 
 from testbed.scenario.topology.graph import Graph, Port
 from testbed.scenario.values.fields import (
@@ -63,7 +64,7 @@ class Flow(Section):
     """The bytes are split over this many queue pairs."""
     message: Annotated[int, between(SIZE, "1", "256MiB"), AS_SIZE] = _DEFAULT_MESSAGE
     """The bytes are sent as messages of this size."""
-    in_flight: Annotated[int | None, whole(1, 1024), *or_word("auto")] = None
+    in_flight: Annotated[int | None, whole(1, 1024), or_word("auto")] = None
     """Messages posted at once. 1 makes each wait for the last, and `auto` fills the path and its queues."""
     dscp: Dscp = 26
     """The DSCP of its packets, not the TOS byte. Default: 26, or 0 for TCP."""

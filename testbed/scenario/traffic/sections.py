@@ -65,7 +65,7 @@ class TrafficSections(Section):
     """Ready sets of flows or commands, with figures of their own in the result: see [Workloads](workloads.md)."""
     commands: Annotated[list[Command], MAYBE_LIST] = Field(default_factory=list, max_length=MOST_COMMANDS)
     """Any programs, on hosts: see [Programs](programs.md#commands)."""
-    limit: Annotated[Period | None, *or_word("auto")] = None
+    limit: Annotated[Period | None, or_word("auto")] = None
     """What has not finished by then is `stalled`. `auto` is generous for the traffic."""
 
 

@@ -1,9 +1,10 @@
 """Workloads that are well-known programs, unmodified."""
 
 import shlex
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from testbed.scenario.topology import addresses
 from testbed.scenario.topology.graph import Graph

@@ -20,7 +20,7 @@ Hosts = Annotated[
     BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
     Written("host, list", type=["string", "array"], items={"type": ["string", "integer"]}),
 ]
-SomeHosts = Annotated[Hosts, *or_word("all")]
+SomeHosts = Annotated[Hosts, or_word("all")]
 
 
 @dataclass(frozen=True)

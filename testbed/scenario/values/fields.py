@@ -5,9 +5,10 @@ The text under a section's field describes its key, in editors and in docs/keys.
 
 import difflib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any
 
+from annotated_types import GroupedMetadata
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -132,17 +133,27 @@ def share(least: str, most: str) -> BeforeValidator:
     return BeforeValidator(Range("share", units.parse_share, least, most).check)
 
 
-def or_word(word: str) -> tuple[WrapValidator, WrapSerializer]:
-    """For a field where a word stands for None. Spread it after the field's other annotations."""
-    return (
+class Marks(GroupedMetadata):
+    """Several annotations of a field as one."""
+
+    def __init__(self, *marks: object) -> None:
+        self._marks = marks
+
+    def __iter__(self) -> Iterator[object]:
+        return iter(self._marks)
+
+
+def or_word(word: str) -> Marks:
+    """For a field where a word stands for None. Put it after the field's other annotations."""
+    return Marks(
         WrapValidator(OrWord(word).check),
         WrapSerializer(lambda value, inner: word if value is None else inner(value)),
     )
 
 
-def or_false(when_true: str) -> tuple[WrapValidator, WrapSerializer]:
+def or_false(when_true: str) -> Marks:
     """For a size that switches something on. Off is None."""
-    return (
+    return Marks(
         WrapValidator(OrFalse(when_true).check),
         WrapSerializer(lambda value, inner: False if value is None else inner(value)),
     )
@@ -183,11 +194,9 @@ def one_of(*choices: str) -> BeforeValidator:
 
 AS_SIZE, AS_RATE, AS_TIME = (PlainSerializer(quantity.exact) for quantity in (SIZE, RATE, TIME))
 AS_PERCENT, AS_RATIO = PlainSerializer(units.percent), PlainSerializer(units.ratio)
+READ_SWITCHED = BeforeValidator(_switched)
 # For a section that may also be just `true` or `false`. Off is None.
-SWITCHED = (
-    BeforeValidator(_switched),
-    WrapSerializer(lambda value, inner: inner(value) if value else False),
-)
+SWITCHED = Marks(READ_SWITCHED, WrapSerializer(lambda value, inner: inner(value) if value else False))
 
 
 MOST_SIZE, MOST_RATE, MOST_TIME = "1GB", "1600G", "86400s"

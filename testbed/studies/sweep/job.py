@@ -26,7 +26,7 @@ from testbed.paths import DATA, PACKAGE
 from testbed.scenario import spelling
 from testbed.scenario.loading import Scenario, load_beside, resolved
 from testbed.system import cache, files
-from testbed.system.processes import DIE_WITH_PARENT
+from testbed.system.processes import DIE_WITH_PARENT, RUN_MODULE
 
 POLL_S = 0.2
 _TEARDOWN_S = 10
@@ -96,7 +96,7 @@ def _unpack(job: Job, folder: Path) -> None:
 
 def _supervise(arguments: list[str], should_stop: Callable[[], bool]) -> FailedRun | None:
     with subprocess.Popen(
-        [*DIE_WITH_PARENT, sys.executable, "-P", "-m", __name__, *arguments],
+        [*DIE_WITH_PARENT, *RUN_MODULE, __name__, *arguments],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
