@@ -1,36 +1,37 @@
-"""Interfaces, addresses and routes of one network namespace. The numbers are those of <linux/rtnetlink.h>."""
+"""Interfaces, addresses and routes of one network namespace, through pyroute2: a process for each would be slow."""
 
 import ctypes
 import fcntl
 import socket
 import struct
+from typing import Any
 
-from testbed.agent.fabric.netlink_socket import ACK, CREATE_NEW, Attributes, NetlinkSocket, pack
+from pyroute2.netlink import NLM_F_ACK, NLM_F_CREATE, NLM_F_EXCL, NLM_F_REQUEST
+from pyroute2.netlink.nlsocket import NetlinkSocket
+from pyroute2.netlink.rtnl import (
+    RTM_DELRULE,
+    RTM_NEWADDR,
+    RTM_NEWLINK,
+    RTM_NEWNEIGH,
+    RTM_NEWROUTE,
+    RTM_NEWRULE,
+    rt_proto,
+    rt_type,
+)
+from pyroute2.netlink.rtnl.fibmsg import FR_ACT_TO_TBL, fibmsg
+from pyroute2.netlink.rtnl.ifaddrmsg import IFA_F_NODAD, ifaddrmsg
+from pyroute2.netlink.rtnl.ifinfmsg import IFF_UP, ifinfmsg
+from pyroute2.netlink.rtnl.ndmsg import NUD_PERMANENT, ndmsg
+from pyroute2.netlink.rtnl.rtmsg import RTNH_F_ONLINK, rtmsg
+
 from testbed.scenario.topology import addresses
 
-_NEW_LINK, _NEW_ADDRESS, _NEW_ROUTE, _NEW_NEIGHBOUR, _NEW_RULE, _DELETE_RULE = 16, 20, 24, 28, 32, 33
-# Each request has one of these headers, and then attributes.
-_LINK = struct.Struct("=4xiII")  # ifindex, flags, the flags to change
-_ADDRESS = struct.Struct("=BBBxi")  # family, length of the prefix, flags, ifindex
-_ROUTE = struct.Struct("=BB2xBBxBI")  # family, length of the prefix, table, protocol, type, flags
-_NEIGHBOUR = struct.Struct("=B3xiH2x")  # family, ifindex, state
-_RULE = struct.Struct("=B3xB2xB4x")  # family, table, action
-_MAC, _NAME, _MTU, _LINK_INFO, _GROUP, _NAMESPACE_FD, _TX_QUEUES, _RX_QUEUES = 1, 3, 4, 18, 27, 28, 31, 32
-_KIND, _DATA, _PEER = 1, 2, 1
-_LOCAL_ADDRESS = 2
-_DESTINATION, _INTERFACE, _GATEWAY, _METRIC, _SOURCE = 1, 4, 5, 6, 7
-_NEIGHBOUR_MAC = 2
-_RULE_PRIORITY, _RULE_INTERFACE = 6, 17
-
-_UP, _NO_DAD, _ON_LINK, _PERMANENT = 1, 2, 4, 0x80
-_STATIC, _UNICAST, _THROW, _LOOK_UP_TABLE = 4, 1, 9, 1
 _LOOPBACK = 1
+_CREATE_NEW = NLM_F_CREATE | NLM_F_EXCL
 _OUR_GROUP = 1
 _USUAL_METRIC_V6 = 1024
 _FIRST_TABLE, _MAIN_TABLE, _LOCAL_TABLE = 100, 254, 255
 _SIOCETHTOOL, _SET_TX_CHECKSUM = 0x8946, 0x17
-
-VethEnd = tuple[int, Attributes]
 
 
 def stop_checksum_offload(interface: str) -> None:
@@ -39,32 +40,50 @@ def stop_checksum_offload(interface: str) -> None:
         fcntl.ioctl(any_socket, _SIOCETHTOOL, struct.pack("16sP16x", interface.encode(), ctypes.addressof(setting)))
 
 
-def veth_end(name: str, ifindex: int, mtu: int, mac: bytes, namespace_fd: int | None = None) -> VethEnd:
-    attributes: Attributes = {_NAME: name, _MTU: mtu, _GROUP: _OUR_GROUP, _MAC: mac, _TX_QUEUES: 1, _RX_QUEUES: 1}
+def veth_end(name: str, ifindex: int, mtu: int, mac: bytes, namespace_fd: int | None = None) -> dict[str, Any]:
+    attributes = [
+        ("IFLA_IFNAME", name),
+        ("IFLA_MTU", mtu),
+        ("IFLA_GROUP", _OUR_GROUP),
+        ("IFLA_ADDRESS", mac.hex(":")),
+        ("IFLA_NUM_TX_QUEUES", 1),
+        ("IFLA_NUM_RX_QUEUES", 1),
+    ]
     if namespace_fd is not None:
-        attributes[_NAMESPACE_FD] = namespace_fd
-    return ifindex, attributes
+        attributes.append(("IFLA_NET_NS_FD", namespace_fd))
+    return {"index": ifindex, "attrs": attributes}
 
 
-class Links(NetlinkSocket):
-    """The interfaces of the namespace that it was made in."""
+class Links:
+    """The interfaces of the namespace that it was made in.
+
+    It sends pyroute2's messages itself. IPRoute would check each request and decode it again, which is slow.
+    """
 
     def __init__(self) -> None:
-        super().__init__(socket.NETLINK_ROUTE)
+        self._socket = NetlinkSocket(socket.NETLINK_ROUTE)
 
-    def add_veth(self, end: VethEnd, peer: VethEnd) -> None:
+    def close(self) -> None:
+        self._socket.close()
+
+    def add_veth(self, end: dict[str, Any], peer: dict[str, Any]) -> None:
         """`end` is up at once. The data path knows its ports by their ifindexes."""
-        details = pack({_KIND: "veth", _DATA: pack({_PEER: _LINK.pack(peer[0], 0, 0) + pack(peer[1])})})
-        self._request_up(end[0], end[1] | {_LINK_INFO: details}, CREATE_NEW)
+        details = [("IFLA_INFO_KIND", "veth"), ("IFLA_INFO_DATA", {"attrs": [("VETH_INFO_PEER", peer)]})]
+        self._request_up(end["index"], [*end["attrs"], ("IFLA_LINKINFO", {"attrs": details})], _CREATE_NEW)
 
     def bring_all_up(self) -> None:
-        self._request_up(0, {_GROUP: _OUR_GROUP})
+        self._request_up(0, [("IFLA_GROUP", _OUR_GROUP)])
 
     def bring_up(self, ifindex: int) -> None:
-        self._request_up(ifindex, {})
+        self._request_up(ifindex, [])
 
-    def _request_up(self, ifindex: int, attributes: Attributes, flags: int = 0) -> None:
-        self.ask(_NEW_LINK, ACK | flags, _LINK.pack(ifindex, _UP, _UP) + pack(attributes))
+    def _request_up(self, ifindex: int, attributes: list[Any], how: int = 0) -> None:
+        self._request(RTM_NEWLINK, ifinfmsg, attributes, how, index=ifindex, flags=IFF_UP, change=IFF_UP)
+
+    def _request(self, command: int, kind: Any, attributes: list[Any], how: int = _CREATE_NEW, **fields: int) -> None:
+        request = kind()
+        request.update(fields, attrs=attributes)
+        tuple(self._socket.nlm_request(request, command, NLM_F_REQUEST | NLM_F_ACK | how))
 
 
 class Netlink(Links):
@@ -115,43 +134,34 @@ class Netlink(Links):
         """
         table = _FIRST_TABLE + place
         self._add_route("fd00::/64", addresses.GATEWAY_V6, table=table)
-        leave_table = _ROUTE.pack(socket.AF_INET6, 128, table, _STATIC, _THROW, 0)
-        self._create(_NEW_ROUTE, leave_table, {_DESTINATION: _packed(address)})
-        self._create(_NEW_RULE, _rule_for(table), {_RULE_PRIORITY: 1, _RULE_INTERFACE: interface})
+        self._request_route(f"{address}/128", [], table, "throw")
+        rule = {"family": socket.AF_INET6, "action": FR_ACT_TO_TBL}
+        self._request(RTM_NEWRULE, fibmsg, [("FRA_PRIORITY", 1), ("FRA_OIFNAME", interface)], table=table, **rule)
         if not place:
-            self._create(_NEW_RULE, _rule_for(_LOCAL_TABLE), {_RULE_PRIORITY: 2})
-            self.ask(_DELETE_RULE, ACK, _rule_for(_LOCAL_TABLE) + pack({_RULE_PRIORITY: 0}))
+            self._request(RTM_NEWRULE, fibmsg, [("FRA_PRIORITY", 2)], table=_LOCAL_TABLE, **rule)
+            self._request(RTM_DELRULE, fibmsg, [("FRA_PRIORITY", 0)], how=0, table=_LOCAL_TABLE, **rule)
 
     def _add_address(self, ifindex: int, address: str) -> None:
-        family, packed = _family(address), _packed(address)
-        header = _ADDRESS.pack(family, 8 * len(packed), _NO_DAD * (family == socket.AF_INET6), ifindex)
-        self._create(_NEW_ADDRESS, header, {_LOCAL_ADDRESS: packed})
+        family = _family(address)
+        alone = {"prefixlen": 128, "flags": IFA_F_NODAD} if family == socket.AF_INET6 else {"prefixlen": 32}
+        self._request(RTM_NEWADDR, ifaddrmsg, [("IFA_LOCAL", address)], family=family, index=ifindex, **alone)
 
     def _add_gateway(self, address: str) -> None:
-        header = _NEIGHBOUR.pack(_family(address), self._ifindex, _PERMANENT)
-        self._create(_NEW_NEIGHBOUR, header, {_DESTINATION: _packed(address), _NEIGHBOUR_MAC: self._gateway_mac})
+        known = [("NDA_DST", address), ("NDA_LLADDR", self._gateway_mac.hex(":"))]
+        self._request(RTM_NEWNEIGH, ndmsg, known, family=_family(address), ifindex=self._ifindex, state=NUD_PERMANENT)
 
     def _add_route(
         self, network: str, gateway: str | None, metric: int = 0, source: str | None = None, table: int = _MAIN_TABLE
     ) -> None:
+        way = {"RTA_OIF": self._ifindex, "RTA_GATEWAY": gateway, "RTA_PRIORITY": metric, "RTA_PREFSRC": source}
+        flags = RTNH_F_ONLINK * (gateway == addresses.GATEWAY)  # no IPv4 route leads to the gateway itself
+        self._request_route(network, [(name, value) for name, value in way.items() if value], table, "unicast", flags)
+
+    def _request_route(self, network: str, way: list[Any], table: int, kind: str, flags: int = 0) -> None:
         prefix, length = network.split("/")
-        given = {_DESTINATION: prefix, _GATEWAY: gateway, _SOURCE: source}
-        attributes: Attributes = {number: _packed(address) for number, address in given.items() if address}
-        flags = _ON_LINK * (gateway == addresses.GATEWAY)  # no IPv4 route leads to the gateway itself
-        header = _ROUTE.pack(_family(prefix), int(length), table, _STATIC, _UNICAST, flags)
-        self._create(_NEW_ROUTE, header, attributes | {_INTERFACE: self._ifindex, _METRIC: metric})
-
-    def _create(self, command: int, header: bytes, attributes: Attributes) -> None:
-        self.ask(command, ACK | CREATE_NEW, header + pack(attributes))
-
-
-def _rule_for(table: int) -> bytes:
-    return _RULE.pack(socket.AF_INET6, table, _LOOK_UP_TABLE)
+        fields = {"family": _family(prefix), "dst_len": int(length), "proto": rt_proto["static"], "type": rt_type[kind]}
+        self._request(RTM_NEWROUTE, rtmsg, [("RTA_DST", prefix), *way], table=table, flags=flags, **fields)
 
 
 def _family(address: str) -> int:
     return socket.AF_INET6 if ":" in address else socket.AF_INET
-
-
-def _packed(address: str) -> bytes:
-    return socket.inet_pton(_family(address), address)

@@ -17,7 +17,7 @@ from typing import Any
 from testbed.agent.datapath.loaded import Datapath
 from testbed.agent.datapath.timebase import Timebase
 from testbed.agent.fabric import rxe
-from testbed.agent.fabric.netlink import Links, Netlink, VethEnd, stop_checksum_offload, veth_end
+from testbed.agent.fabric.netlink import Links, Netlink, stop_checksum_offload, veth_end
 from testbed.agent.fabric.rdma_netlink import RdmaNetlink
 from testbed.agent.messages import Build, NicPlan
 from testbed.agent.progress import Say, counted
@@ -187,7 +187,7 @@ class Network:
         """Make the qdisc look at its settings again. The first call gives it its token."""
         self._waker.send(bytes(12) + b"\x88\xb5" + bytes(46))
 
-    def _port_end(self, port: int) -> VethEnd:
+    def _port_end(self, port: int) -> dict[str, Any]:
         return veth_end(f"port{port}", self.ifindex(port), _FABRIC_MTU, addresses.port_mac(port))
 
     def _attach(self, program: str, port: int) -> None:

@@ -24,6 +24,7 @@ _FILES = {
     "/usr/include/bpf/bpf_helpers.h": "libbpf-dev",
     "/usr/include/infiniband/verbs.h": "libibverbs-dev",
     "/etc/libibverbs.d/rxe.driver": "ibverbs-providers",
+    "/usr/lib/python3/dist-packages/pyroute2": "python3-pyroute2",
 }
 _VERSIONED = ("ibverbs-providers", "perftest", "mininet", "python3-bpfcc")
 
