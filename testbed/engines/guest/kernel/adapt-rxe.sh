@@ -40,7 +40,8 @@ change 's/skb = alloc_skb\(/skb = guest_alloc_frame(/' rxe_net.c
 change 's/err = ip_local_out\(/err = skb->no_fcs ? guest_send(skb) : ip_local_out(/' rxe_net.c
 change 's/err = rxe_icrc_check\(/err = skb->no_fcs ? 0 : rxe_icrc_check(/' rxe_recv.c
 change 's/^static (int rxe_udp_encap_recv\()/\1/' rxe_net.c
-change 's/^\s*err = rxe_add\(rxe, .*/& guest_watch_interface(ndev);/' rxe_net.c
+change 's/^\s*err = rxe_add\(rxe, .*/& if (!err) guest_watch_interface(ndev, rxe);/' rxe_net.c
+change 's/^\trxe = rxe_get_dev_from_net\(ndev\)/\trxe = guest_device_of(ndev)/' rxe_net.c
 change 's/err = rxe_alloc_wq\(\)/err = guest_start() ?: guest_register_reports() ?: rxe_alloc_wq()/' rxe.c
 
 # Packets are made as the NIC sends them, and the window is the NIC's (rxe_transport.h)

@@ -9,6 +9,7 @@ struct ib_device;
 struct net_device;
 struct sk_buff;
 struct sock;
+struct rxe_dev;
 struct rxe_pkt_info;
 struct rxe_qp;
 struct rxe_send_wqe;
@@ -41,7 +42,8 @@ int guest_start(void);
 struct sk_buff *guest_alloc_frame(unsigned int size, gfp_t flags);
 void guest_choose_way(struct sk_buff *frame, struct rxe_pkt_info *packet);
 int guest_send(struct sk_buff *frame);
-void guest_watch_interface(struct net_device *interface);
+void guest_watch_interface(struct net_device *interface, struct rxe_dev *device);
+struct rxe_dev *guest_device_of(struct net_device *interface);
 int rxe_udp_encap_recv(struct sock *socket, struct sk_buff *frame);
 
 /*

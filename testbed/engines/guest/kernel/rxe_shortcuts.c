@@ -152,13 +152,24 @@ int guest_start(void)
 	return register_btf_kfunc_id_set(BPF_PROG_TYPE_SCHED_CLS, &set);
 }
 
-/* The handler goes when the interface does. */
-void guest_watch_interface(struct net_device *interface)
+/* The handler goes when the interface does. Its device may be deleted sooner, so that one's memory is kept. */
+void guest_watch_interface(struct net_device *interface, struct rxe_dev *device)
 {
 	rtnl_lock();
 	struct net_device *nic = peer_of(interface);
 
-	if (nic && !net_eq(dev_net(nic), dev_net(interface)) && rcu_access_pointer(nic->tcx_ingress))
-		netdev_rx_handler_register(interface, receive, NULL);
+	if (nic && !net_eq(dev_net(nic), dev_net(interface)) && rcu_access_pointer(nic->tcx_ingress) &&
+	    !netdev_rx_handler_register(interface, receive, device))
+		get_device(&device->ib_dev.dev);
 	rtnl_unlock();
+}
+
+/* As rxe_get_dev_from_net, which would search a thirty-second of all devices for each packet. */
+struct rxe_dev *guest_device_of(struct net_device *interface)
+{
+	struct rxe_dev *device = rcu_dereference(interface->rx_handler_data);
+
+	if (rcu_access_pointer(interface->rx_handler) == receive && ib_device_try_get(&device->ib_dev))
+		return device;
+	return rxe_get_dev_from_net(interface);
 }

@@ -23,7 +23,7 @@ enum report_flag {
 	IS_LEAVING = 1024,
 };
 
-static DEFINE_HASHTABLE(queue_pairs, 13);
+static DEFINE_HASHTABLE(queue_pairs, 15);
 
 static void list_queue_pair(struct rxe_qp *qp)
 {
