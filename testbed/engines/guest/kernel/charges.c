@@ -8,6 +8,7 @@
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 
+#include "cpu.h"
 #include "thread.h"
 
 enum {
@@ -51,8 +52,8 @@ static bool is_spinning(struct thread *thread)
 {
 	struct pt_regs *registers = task_pt_regs(current);
 	u8 stack[2 * RED_ZONE];
-	u32 place = jhash_3words(registers->ip, registers->sp, thread->wait_number, 0);
-	u32 state = jhash(registers, offsetof(struct pt_regs, orig_ax), 0);
+	u32 place = jhash_3words(instruction_pointer(registers), registers->sp, thread->wait_number, 0);
+	u32 state = jhash(registers, CPU_GENERAL_BYTES, 0);
 	typeof(thread->samples[0]) *sample = &thread->samples[place % SAMPLES];
 
 	if (!copy_from_user(stack, (void __user *)registers->sp - RED_ZONE, sizeof(stack)))
@@ -68,7 +69,7 @@ static bool is_spinning(struct thread *thread)
 /* A thread that polls must nap soon, or each wait would be expensive. What it does between its waits is free. */
 static void charge_turn(struct thread *thread)
 {
-	u32 place = hash_64(task_pt_regs(current)->ip / PLACE_BYTES, ilog2(PLACES));
+	u32 place = hash_64(instruction_pointer(task_pt_regs(current)) / PLACE_BYTES, ilog2(PLACES));
 	u64 length = thread->is_charged ? thread->turn : SHORTEST_TURN;
 	u64 blind_for = event_time - max(thread->waiting_since, thread->empty_call_at); /* to the clock */
 	bool spins = is_spinning(thread);

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0
 /* The clock itself: what the kernel reads, the timer that it sets, and the idle loop that moves time on. */
-#include <linux/clockchips.h>
 #include <linux/clocksource.h>
 #include <linux/cpuidle.h>
 #include <linux/netdevice.h>
 #include <linux/sched/clock.h>
 #include <net/sch_generic.h>
-#include <asm/apic.h>
-#include <asm/irq_vectors.h>
 
-#include "event_clock.h"
+#include "cpu.h"
 
 #define NEVER U64_MAX
 #define LONGEST_JUMP_NS (100 * NSEC_PER_SEC) /* the kernel's timekeeping overflows after 880 s without an interrupt */
@@ -17,6 +14,7 @@
 u64 event_time;
 static u64 timer_at = NEVER, qdisc_at = NEVER, sched_clock_offset;
 static struct Qdisc *fabric;
+static struct clock_event_device *cpus_timer;
 static bool raised_by_us, is_started;
 
 static u64 read_clock(struct clocksource *unused)
@@ -28,15 +26,6 @@ static u64 notrace read_sched_clock(void)
 {
 	return event_time + sched_clock_offset;
 }
-
-/* It has no vDSO mode, so the vDSO makes the system call, and static programs read this clock too. */
-static struct clocksource source = {
-	.name = "event",
-	.rating = 499,
-	.read = read_clock,
-	.mask = CLOCKSOURCE_MASK(64),
-	.flags = CLOCK_SOURCE_IS_CONTINUOUS,
-};
 
 static int set_timer(unsigned long delay_ns, struct clock_event_device *unused)
 {
@@ -65,7 +54,7 @@ static struct clock_event_device timer = {
 	.max_delta_ns = 1000 * NSEC_PER_SEC,
 };
 
-/* The local APIC's timer interrupt. The idle loop raises it for the kernel's timers, and the APIC for threads.c. */
+/* The CPU's timer interrupt. The idle loop raises it for the kernel's timers, and the timer itself for threads.c. */
 static void on_interrupt(struct clock_event_device *unused)
 {
 	if (!raised_by_us)
@@ -81,9 +70,7 @@ static void interrupt_at(u64 time)
 {
 	event_time = clamp(time, event_time, event_time + LONGEST_JUMP_NS);
 	raised_by_us = true;
-	local_irq_enable(); /* or the kernel would not set its next timer on the way out */
-	asm volatile("int %0" : : "i"(LOCAL_TIMER_VECTOR) : "memory");
-	local_irq_disable();
+	cpu_interrupt_now();
 }
 
 /* The qdisc's own timer would cost an interrupt for each packet. The idle loop runs the qdisc directly instead. */
@@ -154,29 +141,40 @@ static struct cpuidle_driver idle_driver = {
 	.state_count = 1,
 };
 
+/*
+ * The kernel calls this as it changes to our clock source, with interrupts off. The timer must change in the same step.
+ * A real timer on a clock that stands still would be set for the same delay again and again, and if that delay were
+ * short, the CPU would do nothing but handle its interrupts.
+ */
+static int take_over(struct clocksource *unused)
+{
+	timer.cpumask = cpumask_of(0);
+	clockevents_register_device(&timer);
+	cpus_timer->event_handler = on_interrupt;
+	cpu_take_timer();
+	is_started = true;
+	return 0;
+}
+
+/* It has no vDSO mode, so the vDSO makes the system call, and static programs read this clock too. */
+static struct clocksource source = {
+	.name = "event",
+	.rating = 499,
+	.read = read_clock,
+	.enable = take_over,
+	.mask = CLOCKSOURCE_MASK(64),
+	.flags = CLOCK_SOURCE_IS_CONTINUOUS,
+};
+
 int clock_start(void)
 {
-	struct clock_event_device __percpu *apic_timer = (void __percpu *)(unsigned long)kernel_symbol("lapic_events");
-	void (*set_sched_clock)(u64 (*read)(void)) = kernel_symbol("paravirt_set_sched_clock");
 	int error;
 
-	if (!apic_timer || !set_sched_clock)
+	if (!(cpus_timer = cpu_timer()))
 		return -ENOENT;
-	/* This sleeps, so it comes first. From then until `is_started`, time stands still and no timer would wake us. */
 	if ((error = cpuidle_register(&idle_driver, NULL)))
 		return error;
 	sched_clock_offset = sched_clock() + NSEC_PER_SEC;
-	set_sched_clock(read_sched_clock);
-	if ((error = clocksource_register_hz(&source, NSEC_PER_SEC)))
-		return error;
-	local_irq_disable();
-	timer.cpumask = cpumask_of(0);
-	clockevents_register_device(&timer);
-	this_cpu_ptr(apic_timer)->event_handler = on_interrupt;
-	native_apic_mem_write(APIC_TMICT, 0);
-	native_apic_mem_write(APIC_TDCR, APIC_TDR_DIV_1);
-	native_apic_mem_write(APIC_LVTT, LOCAL_TIMER_VECTOR);
-	is_started = true;
-	local_irq_enable();
-	return 0;
+	error = cpu_set_sched_clock(read_sched_clock) ?: clocksource_register_hz(&source, NSEC_PER_SEC);
+	return error ?: is_started ? 0 : -EBUSY;
 }

@@ -46,7 +46,7 @@ static notrace void just_return(void)
 /* For the handler of a kprobe at a function's entry: skips the function, which then returns `value`. */
 int return_instead(struct pt_regs *registers, unsigned long value)
 {
-	registers->ax = value;
-	registers->ip = (unsigned long)just_return;
+	regs_set_return_value(registers, value);
+	instruction_pointer_set(registers, (unsigned long)just_return);
 	return 1;
 }

@@ -7,9 +7,8 @@
  * change the next TCP port.
  */
 #include <crypto/chacha.h>
-#include <linux/kprobes.h>
 
-#include "event_clock.h"
+#include "cpu.h"
 
 static u64 run_seed;
 static u32 draws[PAGE_SIZE];
@@ -23,7 +22,7 @@ void random_seed(u64 seed)
 /* SplitMix64. A caller is known by its place within a page, which does not depend on where a module was loaded. */
 static u64 draw(struct pt_regs *call)
 {
-	u64 caller = *(u64 *)call->sp % PAGE_SIZE;
+	u64 caller = cpu_return_address(call) % PAGE_SIZE;
 	u64 bits = run_seed + (caller << 32 | ++draws[caller]) * 0x9e3779b97f4a7c15;
 
 	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
@@ -45,21 +44,21 @@ static int give_number(struct kprobe *probe, struct pt_regs *call)
 /* (ceiling), where 0 stands for 2^32 */
 static int give_number_below(struct kprobe *probe, struct pt_regs *call)
 {
-	return return_instead(call, draw(call) % ((u32)call->di ?: BIT_ULL(32)));
+	return return_instead(call, draw(call) % ((u32)regs_get_kernel_argument(call, 0) ?: BIT_ULL(32)));
 }
 
 /* (bytes, size) */
 static int give_bytes(struct kprobe *probe, struct pt_regs *call)
 {
-	fill(call, (void *)call->di, call->si);
+	fill(call, (void *)regs_get_kernel_argument(call, 0), regs_get_kernel_argument(call, 1));
 	return return_instead(call, 0);
 }
 
 /* (cipher state, bytes, size), behind getrandom() and /dev/urandom */
 static int give_cipher_state(struct kprobe *probe, struct pt_regs *call)
 {
-	fill(call, (void *)call->di, sizeof(struct chacha_state));
-	fill(call, (void *)call->si, call->dx);
+	fill(call, (void *)regs_get_kernel_argument(call, 0), sizeof(struct chacha_state));
+	fill(call, (void *)regs_get_kernel_argument(call, 1), regs_get_kernel_argument(call, 2));
 	return return_instead(call, 0);
 }
 

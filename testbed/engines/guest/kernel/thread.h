@@ -5,7 +5,7 @@
  *
  * threads.c follows what each thread does, charges.c decides what that costs, and naps.c lets the time pass.
  *
- * A "turn" is the instructions that a thread may run before it is looked at. QEMU counts instructions, so the APIC's
+ * A "turn" is the instructions that a thread may run before it is looked at. QEMU counts instructions, so the CPU's
  * timer counts them too. An "empty call" only reads the clock, or polls and finds nothing. A "wait" begins whenever
  * the thread has slept, made any other system call, or been told of news.
  */

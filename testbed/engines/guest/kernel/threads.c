@@ -4,9 +4,10 @@
 #include <linux/nsproxy.h>
 #include <linux/slab.h>
 #include <linux/task_work.h>
-#include <asm/apic.h>
+#include <asm/syscall.h>
 #include <asm/unistd.h>
 
+#include "cpu.h"
 #include "thread.h"
 
 /* Or a shell that starts a program again and again, until something happens, would hardly let time pass. */
@@ -46,7 +47,7 @@ static void on_return(struct callback_head *work)
 	thread->needs_new_turn |= thread->ran_out; /* just now, and so it is let off */
 	thread->ran_out = thread->return_awaited = false;
 	if (thread->needs_new_turn)
-		native_apic_mem_write(APIC_TMICT, thread->turn = next_turn(thread));
+		cpu_interrupt_after(thread->turn = next_turn(thread));
 	thread->needs_new_turn = false;
 }
 
@@ -88,18 +89,22 @@ void threads_clock_was_read(void)
 static bool is_empty_call(long number, long result)
 {
 	switch (number) {
+#ifdef __NR_time /* arm64 has only the newer forms of some calls */
+	case __NR_time:
+#endif
 	case __NR_clock_gettime:
 	case __NR_gettimeofday:
-	case __NR_time:
 	case __NR_times:
 	case __NR_getrusage:
 	case __NR_sched_yield:
 		return true;
+#ifdef __NR_poll
 	case __NR_poll:
-	case __NR_ppoll:
 	case __NR_select:
-	case __NR_pselect6:
 	case __NR_epoll_wait:
+#endif
+	case __NR_ppoll:
+	case __NR_pselect6:
 	case __NR_epoll_pwait:
 	case __NR_epoll_pwait2:
 	case __NR_wait4:
@@ -117,7 +122,7 @@ static void on_system_call(void *unused, struct pt_regs *registers, long result)
 	if (!thread)
 		return;
 	thread->calls++;
-	if (is_empty_call(registers->orig_ax, result)) {
+	if (is_empty_call(syscall_get_nr(current, registers), result)) {
 		count_empty_call(thread);
 	} else {
 		begin_wait(thread);
@@ -128,7 +133,7 @@ static void on_system_call(void *unused, struct pt_regs *registers, long result)
 }
 
 /* A thread that touches new memory is not spinning. */
-static void on_page_fault(void *unused, unsigned long address, struct pt_regs *registers, unsigned long code)
+void threads_page_fault(void)
 {
 	if (!running)
 		return;
@@ -196,5 +201,5 @@ int threads_start(void)
 {
 	return hook_tracepoint("sched_process_free", on_free) ?: hook_tracepoint("task_newtask", on_new_task) ?:
 	       hook_tracepoint("sched_switch", on_switch) ?: hook_tracepoint("sys_exit", on_system_call) ?:
-	       hook_tracepoint("page_fault_user", on_page_fault);
+	       cpu_hook_page_faults();
 }
