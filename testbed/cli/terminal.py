@@ -37,12 +37,10 @@ def progress(animated: bool = True) -> Iterator[Callable[[str], None]]:
         with errors.status("starting") as status:
 
             def show(text: str) -> None:
-                status.update(Text(text))
-                if "sudo" in text:  # sudo's password prompt needs the line
-                    status.stop()
-                    errors.print(text)
+                if text.startswith("warning: "):  # it must outlast the next step
+                    errors.print(text, soft_wrap=True)
                 else:
-                    status.start()
+                    status.update(Text(text))
 
             yield show
         return

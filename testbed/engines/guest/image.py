@@ -1,32 +1,24 @@
-"""The guest image: a Debian system, and the kit's programs and modules compiled for it. Only this needs root."""
+"""The guest image: a Debian system, the kit's programs and modules compiled for it, and layers of extra packages.
 
-import errno
-import os
-import platform
-import re
-import shutil
-import subprocess
+Each is an entry of the cache, made on first use by a script in scripts/ with the tools and packages of building/.
+"""
+
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from testbed.engines import programs
-from testbed.errors import InputError, MachineError
-from testbed.paths import DATA, cache_folder
+from testbed.engines.guest.building import architectures, lock, mirror, supply
+from testbed.engines.guest.building.tools import StepError
+from testbed.errors import MachineError
 from testbed.system import cache
-from testbed.system.processes import SYSTEM_PATH, Reader
+
+Say = Callable[[str], None]
 
 _SCRIPTS = Path(__file__).parent / "scripts"
 _SYSTEM_SCRIPTS = ("build-system.sh", "build-rxe.sh", "tree.sh", "initrd-init.sh", "init.sh")
-_BUILD_SILENCE_S = 1800
-_FULL_BYTES = 16 << 20
-_PASSED_ON = ("http_proxy", "https_proxy", "no_proxy")
-_NEEDED = {
-    "debootstrap": "/usr/sbin/debootstrap",
-    "e2fsprogs": "/sbin/mkfs.ext4",
-    "debian-archive-keyring": "/usr/share/keyrings/debian-archive-keyring.gpg",
-}
 
 
 @dataclass(frozen=True)
@@ -34,113 +26,131 @@ class Image:
     system: Path
     programs: Path
     modules: Path
+    architecture: str
     layer: Path | None = None  # a user's extra packages
 
     def compiled_files(self) -> list[Path]:
         return [*self.programs.iterdir(), *self.modules.iterdir()]
 
     def version(self) -> str:
-        """A digest of the sources that the image was built from."""
+        """A digest of the sources and packages that the image was built from."""
         return cache.digest(self.programs.parent.name, self.modules.parent.name)
 
     def package_versions(self) -> dict[str, str]:
-        lines = ((self.layer or self.system) / "packages.txt").read_text().splitlines()
-        return {name.partition(":")[0]: version for name, version in map(str.split, lines)}
+        return _installed(self.layer or self.system)
+
+    def untested_packages(self) -> dict[str, str]:
+        """Those whose versions are not the ones that the kit was tested with."""
+        return lock.differences(self.package_versions(), self.architecture)
 
 
-def packages() -> list[str]:
-    lines = (DATA / "playbooks" / "packages.txt").read_text().splitlines()
-    return [line for line in lines if line and not line.startswith("#")]
-
-
-def is_built() -> bool:
-    keys = map(_compiled_key, (programs.sources(), programs.module_sources()))
-    return cache.entry("systems", _system_key()).is_dir() and all(cache.entry("programs", key).is_dir() for key in keys)
+def is_built(architecture: str | None = None) -> bool:
+    system = cache.entry("systems", system_key(architecture or architectures.guest()))
+    return (system / "packages.txt").is_file() and all(
+        cache.entry("programs", _compiled_key(system, sources)).is_dir() for sources in _sources().values()
+    )
 
 
 def build_obstacle() -> str | None:
     """What keeps this machine from building the image, with the next command."""
-    if platform.machine() != "x86_64":
-        return f"the guest image can be built only on x86_64, and this is {platform.machine()}"
-    if missing := " ".join(package for package, file in _NEEDED.items() if not Path(file).exists()):
-        return f"building the guest image needs {missing}. Next: sudo apt-get install {missing}"
-    if os.geteuid() and not shutil.which("sudo"):
-        return (
-            "building the guest image needs root, and there is no sudo. Next, as root: "
-            f"TESTBED_CACHE={cache_folder()} testbed setup, then chown -R that folder to this account"
-        )
+    try:
+        architectures.host()
+        mirror.address()
+    except MachineError as error:
+        return str(error)
     return None
 
 
-def ensure(say: Callable[[str], None], extra_packages: Iterable[str] = ()) -> Image:
-    def build_system(folder: Path) -> None:
-        mirror = os.environ.get("TESTBED_DEBIAN_MIRROR", "")
-        _run_as_root("build-system.sh", [str(folder), mirror, *packages()], say)
+def ensure(say: Say, extra_packages: Iterable[str] = (), architecture: str | None = None) -> Image:
+    architecture = architecture or architectures.guest()
+    system = cache.cached("systems", system_key(architecture), partial(_build_system, architecture, say), say)
 
     def compiled(what: str, sources: dict[str, bytes]) -> Path:
-        def build(folder: Path) -> None:
-            programs.write(sources, folder / "sources")
-            _run_as_root("build-programs.sh", [str(folder), str(system / "root.img"), what], say)
+        build = partial(_compile, what, sources, system, architecture, say)
+        return cache.cached("programs", _compiled_key(system, sources), build, say) / "programs"
 
-        return cache.cached("programs", _compiled_key(sources), build, say) / "programs"
-
-    def build_layer(folder: Path) -> None:
-        _run_as_root("build-layer.sh", [str(folder), str(system / "root.img"), *extras], say)
-
-    system = cache.cached("systems", _system_key(), build_system, say)
-    datapath = compiled("the data path", programs.sources())
-    built = Image(system, datapath, compiled("the clock", programs.module_sources()))
+    sources = _sources()
+    if not any(cache.entry("programs", _compiled_key(system, each)).is_dir() for each in sources.values()):
+        with ThreadPool(len(sources)) as pool:  # the data path is one long compilation, which leaves a core free
+            pool.starmap(compiled, sources.items())
+    datapath, modules = (compiled(*each) for each in sources.items())
+    built = Image(system, datapath, modules, architecture)
     if not (extras := sorted(set(extra_packages) - set(built.package_versions()))):
         return built
-    key = cache.digest(stamp(system), (_SCRIPTS / "build-layer.sh").read_bytes(), *extras)
-    return replace(built, layer=cache.cached("layers", key, build_layer, say))
+    layer = cache.cached("layers", layer_key(system, extras), partial(_build_layer, extras, built, say), say)
+    return replace(built, layer=layer)
 
 
 def stamp(folder: Path) -> str:
-    """Changes when an image is rebuilt: the new one has the same inputs, and so the same key, but other contents."""
+    """Changes when an image is rebuilt: the new one has the same key, but may have other contents."""
     return " ".join(f"{path} {path.stat().st_mtime_ns}" for path in folder.glob("*.img"))
 
 
-def _system_key() -> str:
-    return cache.digest(*packages(), *((_SCRIPTS / name).read_bytes() for name in _SYSTEM_SCRIPTS))
+def system_key(architecture: str) -> str:
+    pinned = lock.chosen(architecture)
+    hashes = sorted(package.sha256 for package in (*pinned.kernel, *pinned.system))
+    return cache.digest(architecture, " ".join(hashes), *map(_script, _SYSTEM_SCRIPTS))
 
 
-def _compiled_key(sources: dict[str, bytes]) -> str:
-    return cache.digest(_system_key(), programs.digest_of(sources), (_SCRIPTS / "build-programs.sh").read_bytes())
+def source_key(architecture: str) -> str:
+    """Changes whenever an image would have to be built or compiled again."""
+    scripts = map(_script, ("build-programs.sh", "build-layer.sh"))
+    return cache.digest(system_key(architecture), *scripts, *map(programs.digest_of, _sources().values()))
 
 
-def _run_as_root(script: str, arguments: list[str], say: Callable[[str], None]) -> None:
-    if obstacle := build_obstacle():
-        raise MachineError(obstacle)
-    if os.geteuid():
-        say("building the guest image needs root, once: asking sudo")
-    command = [
-        *(["sudo"] if os.geteuid() else []),
-        *("env", "-i", f"PATH={SYSTEM_PATH}"),
-        *(f"{name}={os.environ[name]}" for name in _PASSED_ON if name in os.environ),
-        *("unshare", "--mount", "--propagation", "private", "--pid", "--fork", "--mount-proc"),
-        *("sh", str(_SCRIPTS / "supervise.sh"), str(_SCRIPTS / script), *arguments),
-    ]
-    log_path = Path(arguments[0]).with_suffix(".log")
-    pipe = subprocess.PIPE
-    with (
-        log_path.open("w", buffering=1) as log,
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT) as build,
-    ):
-        assert build.stdout
-        output = Reader(build.stdout)
-        with suppress(EOFError, TimeoutError):  # leaving the block closes stdin, which ends the build
-            while True:
-                line = output.line(_BUILD_SILENCE_S)
-                print(line, file=log)
-                if line.startswith("== "):
-                    say(f"building the guest image: {line[3:]}")
-    if build.returncode:
-        printed = log_path.read_text()
-        if unknown := re.search(r"^E: (?:Unable to locate package|Package) '?([^\s']+)", printed, re.M):
-            raise InputError(f"setup.packages: Debian 13 has no package {unknown[1]!r}")
-        # The file tree is built in memory, so "No space left" alone does not show that the disk is full.
-        if "No space left" in printed and shutil.disk_usage(log_path).free < _FULL_BYTES:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        last_lines = "\n  ".join(printed.splitlines()[-12:])
-        raise MachineError(f"building the guest image failed. The log is {log_path}\n  {last_lines}")
+def layer_key(system: Path, extras: list[str]) -> str:
+    return cache.digest(_contents_key(system), _script("build-layer.sh"), *extras)
+
+
+def _compiled_key(system: Path, sources: dict[str, bytes]) -> str:
+    return cache.digest(_contents_key(system), programs.digest_of(sources), _script("build-programs.sh"))
+
+
+def _contents_key(system: Path) -> str:
+    """A system that had to take newer packages has the key of the pinned one, but another list."""
+    return cache.digest(system.name, (system / "packages.txt").read_bytes())
+
+
+def _sources() -> dict[str, dict[str, bytes]]:
+    return {"the data path": programs.sources(), "the clock": programs.module_sources()}
+
+
+def _script(name: str) -> bytes:
+    return (_SCRIPTS / name).read_bytes()
+
+
+def _installed(folder: Path) -> dict[str, str]:
+    lines = (folder / "packages.txt").read_text().splitlines()
+    return {lock.without_release(name): version for name, version in map(str.split, lines)}
+
+
+def _build_system(architecture: str, say: Say, folder: Path) -> None:
+    tools = supply.build_tools(architecture, say)
+    supply.fetch_system(lock.chosen(architecture), tools, folder / "debs", say)
+    tools.run(["dash", str(_SCRIPTS / "build-system.sh")], folder, say)
+    if differing := lock.differences(_installed(folder), architecture):
+        say(f"warning: these are not the tested versions: {', '.join(map(' '.join, differing.items()))}")
+
+
+def _compile(what: str, sources: dict[str, bytes], system: Path, architecture: str, say: Say, folder: Path) -> None:
+    programs.write(sources, folder / "sources")
+    command = ["dash", str(_SCRIPTS / "build-programs.sh"), str(system / "root.img"), what]
+    try:
+        supply.build_tools(architecture, say).run(command, folder, say)
+    except StepError as error:
+        if kernel := lock.differences(_installed(system), architecture).get(f"linux-image-{architecture}"):
+            raise MachineError(
+                f"{error}\nThe kernel is {kernel}, which may be the cause. Next: update the kit, "
+                "or bring an image with the tested kernel with `testbed image import`"
+            ) from None
+        raise
+
+
+def _build_layer(extras: list[str], built: Image, say: Say, folder: Path) -> None:
+    tools, root = supply.build_tools(built.architecture, say), built.system / "root.img"
+    tools.copy_out(root, {"status": "/var/lib/dpkg/status"}, folder)
+    status = (folder / "status").read_bytes()
+    (folder / "status").unlink()
+    supply.fetch_layer(extras, status, tools, folder / "debs", say)
+    tools.run(["dash", str(_SCRIPTS / "build-layer.sh"), str(root)], folder, say)
+    (folder / "wanted.txt").write_text("".join(f"{name}\n" for name in extras))

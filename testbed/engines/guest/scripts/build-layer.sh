@@ -1,25 +1,24 @@
 #!/bin/sh
-# Usage: build-layer.sh OUT ROOT_IMAGE PACKAGE...
-# Writes extra.img, with the files that installing the packages adds to the image or changes in it.
-out=$1
-exec 4<"$2"
-shift 2
-. "$(dirname "$0")/tree.sh"
+# Usage: build-layer.sh ROOT_IMAGE
+# Writes extra.img, with the files that installing debs/*.deb adds to the image or changes in it, and packages.txt.
+. "${0%/*}/tree.sh"
 
-echo "== unpacking it, to add $*"
-# Containers often have neither loop devices nor overlays.
-mkdir "$tree" /mnt/work/layer
-if mount -o loop,ro /proc/self/fd/4 /mnt/work/layer; then
-    cp -a /mnt/work/layer/. "$tree"
-    umount /mnt/work/layer
-else
-    (cd "$tree" && debugfs -R 'rdump / .' /proc/self/fd/4 && chmod 1777 tmp && mknod -m 666 dev/null c 1 3)
-fi
-touch /mnt/work/stamp
-sleep 0.1
+echo "== unpacking it, to add the packages"
+unpack_image "$1" /
+chmod 1777 $tree/tmp $tree/var/tmp
+touch work/stamp
+# Some file systems count time in whole seconds.
+until touch work/later && [ work/later -nt work/stamp ]; do sleep 0.02; done
 
-echo "== installing $*"
-install_packages "$@"
-leave_network
-(cd "$tree" && find . -cnewer /mnt/work/stamp -print0 | tar -c --null --no-recursion -T -) | tar -xp -C /mnt/work/layer
-pack /mnt/work/layer extra
+echo "== installing the packages"
+unpack_plain_packages
+inside sh -ec 'apt-get install -y --fix-broken --no-remove --no-install-recommends -o Dpkg::Use-Pty=false \
+    -o APT::Sandbox::User=root $(find /mnt/debs -name "*.deb" | sort)
+    dpkg --configure --pending'
+list_packages
+
+mkdir work/layer
+find $tree -mindepth 1 -cnewer work/stamp -printf '%P\0' |
+    tar -c -C $tree --null --no-recursion -T - | tar -xp -C work/layer
+pack work/layer extra
+rm -r debs
