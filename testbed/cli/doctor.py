@@ -10,6 +10,7 @@ from rich.text import Text
 
 from testbed.cli import terminal
 from testbed.engines.choice import ENGINES, choose
+from testbed.engines.guest import image
 from testbed.engines.native import requirements
 from testbed.errors import MachineError
 from testbed.experiment.run import run
@@ -33,6 +34,10 @@ def examine(out: Console, engine: str) -> bool:
             working.append(name)
             moved = ". 100 KB crossed by RDMA WRITE between two namespaces."
             out.print(Text.assemble((f"{name} engine: ", "bold"), ("works", "green"), moved))
+    if "guest" in working and (differing := image.ensure(print).untested_packages()):
+        out.print("warning: the guest image does not have the tested versions of these packages:")
+        for name, versions in differing.items():
+            out.print(f"  - {name} {versions}", soft_wrap=True)
     if warning := requirements.wrong_bcc():
         out.print(f"warning: {warning}", soft_wrap=True)
     if working:

@@ -15,6 +15,7 @@ from testbed.cli import (
     bakeoff,
     cache,
     exporting,
+    image,
     importing,
     lab,
     live,
@@ -150,7 +151,7 @@ def doctor(engine: EngineOption = EngineName.auto) -> None:
 
 @app.command()
 def setup() -> None:
-    """Build the guest image now, rather than on first use. This is the one step that needs root."""
+    """Build the guest image now, rather than on first use."""
     from testbed.engines.guest import snapshots
     from testbed.paths import cache_folder
 
@@ -184,6 +185,7 @@ for _module in (
     tune,
     bakeoff,
     cache,
+    image,
     lab,
     provision,
 ):

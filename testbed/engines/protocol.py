@@ -65,7 +65,7 @@ class Engine(Protocol):
         """For `testbed doctor`: what is wrong, if anything. `try_transfer` makes a small run, and says the same."""
 
     def prepare(self, say: Say, packages: Iterable[str] = ()) -> None:
-        """Do now whatever may need to ask for a password."""
+        """Build now what runs with these packages will need, so that several runs do not wait for it."""
 
     def runs_at_once(self, memory_mib: int) -> int:
         """How many runs of that size this machine can take side by side."""

@@ -22,7 +22,7 @@ from testbed.system import files, seals
 
 LOCK_DEADLINE_S = 3600
 _DEFAULT_LIMIT = "12GB"
-# Images count as used this much later than they were: they take minutes and root to build, and snapshots need them.
+# Images count as used this much later than they were: they take minutes to build, and snapshots need them.
 _IMAGES_GRACE_S = 86_400
 _QUICK = ("snapshots", "volumes", "digests")  # the kinds that are no images
 _KEY = "[0-9a-f]" * 16

@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 from itertools import islice
-from pathlib import Path
 
 import pytest
 
@@ -221,20 +220,6 @@ def test_a_killed_build_or_a_damaged_snapshot_does_not_spoil_the_next_run(tmp_pa
     os.truncate(made, 1_000_000)
     done = command(*arguments, env=environment, cwd=tmp_path)
     assert (done.returncode, "damaged" in done.stderr) == (0, True)
-
-
-def test_a_killed_image_build_leaves_no_process_or_mount(tmp_path):
-    if obstacle := image.build_obstacle():
-        pytest.fail(obstacle)
-    process = subprocess.Popen([TESTBED, "setup"], env=os.environ | {"TESTBED_CACHE": str(tmp_path)})
-    wait_for(lambda: any("Retrieving" in log.read_text() for log in tmp_path.glob("systems/*.log")))
-    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    process.kill()
-    process.wait()
-    assert children
-    wait_for(lambda: all(map(is_gone, children)), 60)
-    assert str(tmp_path) not in Path("/proc/mounts").read_text()
-    assert not [path for path in (tmp_path / "systems").iterdir() if not path.suffix]
 
 
 def test_sixteen_hosts_run_in_one_gib(run):

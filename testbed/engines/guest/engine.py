@@ -18,7 +18,7 @@ from testbed.scenario.resolved import Resolved
 from testbed.scenario.values.clock import MS
 from testbed.system import channel
 
-_VERSIONED = ("linux-image-amd64", "ibverbs-providers", "perftest", "mininet", "python3-bpfcc")
+_VERSIONED = ("ibverbs-providers", "perftest", "mininet", "python3-bpfcc")
 # A server that ignores SIGTERM may go on sending meanwhile, so this is short.
 _TIME_TO_TERMINATE = 100 * MS
 
@@ -76,6 +76,8 @@ class GuestEngine:
         with closing(snapshots.restore(hardware, steps, console, say)) as guest:
             link = snapshots.link_to(guest, console, say)
             installed, wanted = built.package_versions(), (*_VERSIONED, *packages)
-            link.versions = {name.removesuffix("-image-amd64"): installed[name] for name in wanted if name in installed}
+            link.versions = {"linux": installed[f"linux-image-{built.architecture}"]}
+            link.versions |= {name: installed[name] for name in wanted if name in installed}
+            link.versions |= built.untested_packages()
             link.versions |= {"qemu": qemu.version(), "image": built.version()}
             yield link

@@ -13,6 +13,7 @@ from testbed.engines import programs
 from testbed.engines.guest.building import architectures, lock, mirror, supply
 from testbed.engines.guest.building.tools import StepError
 from testbed.errors import MachineError
+from testbed.paths import cache_folder
 from testbed.system import cache
 
 Say = Callable[[str], None]
@@ -77,8 +78,14 @@ def ensure(say: Say, extra_packages: Iterable[str] = (), architecture: str | Non
     built = Image(system, datapath, modules, architecture)
     if not (extras := sorted(set(extra_packages) - set(built.package_versions()))):
         return built
-    layer = cache.cached("layers", layer_key(system, extras), partial(_build_layer, extras, built, say), say)
+    layer = cache.cached("layers", _layer_key(system, extras), partial(_build_layer, extras, built, say), say)
     return replace(built, layer=layer)
+
+
+def layers(built: Image) -> list[Path]:
+    """Those in the cache that fit this image."""
+    lists = sorted(cache_folder().glob("layers/*/wanted.txt"))
+    return [path.parent for path in lists if path.parent.name == _layer_key(built.system, path.read_text().split())]
 
 
 def stamp(folder: Path) -> str:
@@ -98,7 +105,7 @@ def source_key(architecture: str) -> str:
     return cache.digest(system_key(architecture), *scripts, *map(programs.digest_of, _sources().values()))
 
 
-def layer_key(system: Path, extras: list[str]) -> str:
+def _layer_key(system: Path, extras: list[str]) -> str:
     return cache.digest(_contents_key(system), _script("build-layer.sh"), *extras)
 
 

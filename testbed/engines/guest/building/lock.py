@@ -25,6 +25,9 @@ class Lock:
     kernel: list[Package]  # with its headers and source, from backports
     system: list[Package]
 
+    def versions(self) -> dict[str, str]:
+        return {without_release(package.name): package.version for package in (*self.kernel, *self.system)}
+
     def text(self) -> str:
         """JSON, with a line for each package: its name, version, size, SHA-256 and path on a mirror."""
         lines = {
@@ -64,8 +67,7 @@ def chosen(architecture: str) -> Lock:
 
 def differences(installed: dict[str, str], architecture: str) -> dict[str, str]:
     """Each package of the tested set that is installed at another version, with words for both versions."""
-    lock = tested(architecture)
-    pinned = {without_release(package.name): package.version for package in (*lock.kernel, *lock.system)}
+    pinned = tested(architecture).versions()
     return {
         name: f"{installed[name]} (tested: {old})" for name, old in pinned.items() if installed.get(name, old) != old
     }

@@ -31,11 +31,6 @@ for region in pathlib.Path("/sys/bus/nd/devices").glob("region*"):
     if size == 16 << 20:
         with open("/dev/mem", "r+b", buffering=0) as memory:
             window = mmap.mmap(memory.fileno(), size, offset=address)
-# On arm64 the window is the memory of a PCI device, since /dev/mem would allow only aligned access there.
-for bar in pathlib.Path("/sys/bus/pci/devices").glob("*/resource2_wc"):
-    bar.with_name("enable").write_text("1")
-    with bar.open("r+b", buffering=0) as memory:
-        window = mmap.mmap(memory.fileno(), 0)
 exec(window[: window.find(b"\0")], {"__name__": "__main__", "window": window})
 '
 echo "testbed: the agent ended with status $?"
