@@ -60,8 +60,10 @@ def chosen(architecture: str) -> Lock:
         raise InputError(f"{path} is not a lock file as `testbed image lock` writes them: {cause}") from None
     if lock.architecture != architecture:
         raise InputError(f"{path} is for {lock.architecture}, and the guest is {architecture}")
+    if not {"linux-source", f"linux-image-{architecture}"} <= set(lock.versions()):
+        raise InputError(f"{path} has no kernel with its source. Next: testbed image lock --force {path}")
     if lacking := set(wanted_packages()) - set(lock.wanted):
-        raise InputError(f"{path} lacks {', '.join(sorted(lacking))}. Next: testbed image lock {path}")
+        raise InputError(f"{path} lacks {', '.join(sorted(lacking))}. Next: testbed image lock --force {path}")
     return lock
 
 
