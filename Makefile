@@ -3,7 +3,7 @@ BIN := .venv/bin
 WITH_VENV := PATH="$$PWD/$(BIN):$$PATH"
 
 .PHONY: setup demo test test-long lint lint-provisioning bench fidelity sabotage soak packages test-packages
-.PHONY: boxes prove-course prove-kvm prove-rebuild prove-ssh prove-vagrant
+.PHONY: boxes locks prove-course prove-kvm prove-rebuild prove-ssh prove-vagrant
 
 setup: .venv/installed
 	$(BIN)/testbed setup
@@ -44,6 +44,12 @@ sabotage: setup
 soak: setup $(if $(ONLY),,test-long)
 	$(BIN)/python -m benchmarks.soak $(ONLY)
 
+# Pins the mirror's newest kernel and packages. docs/image.md says what to run before committing them.
+locks: .venv/installed
+	for each in amd64 arm64; do \
+		TESTBED_ARCHITECTURE=$$each $(BIN)/testbed image lock --force testbed/engines/guest/building/locks/$$each.json || exit; \
+	done
+
 boxes:
 	sh scripts/box/build.sh boxes libvirt virtualbox
 
@@ -64,8 +70,9 @@ prove-vagrant: packages $(if $(filter plain,$(ONLY)),boxes/plain/libvirt.box)
 		dnsmasq-base iproute2 iptables slirp4netns
 	sh scripts/proof/vagrant.sh $(ONLY)
 
+# debootstrap is never run: the kit only reads the address of Debian's mirror from it.
 packages:
-	@sh scripts/install-packages.sh python3-venv qemu-system-x86 debootstrap debian-archive-keyring e2fsprogs
+	@sh scripts/install-packages.sh python3-venv qemu-system-x86 $(if $(TESTBED_DEBIAN_MIRROR),,debootstrap)
 
 test-packages:
 	@sh scripts/install-packages.sh chromium git tshark

@@ -4,8 +4,7 @@
 # mount namespace. It needs no loop device, so the boot loader is put in place by hand.
 out=$1 mirror=$2 architecture=$3 kind=$4
 kit=$(dirname "$0")/../..
-. "$kit/testbed/engines/guest/scripts/tree.sh"
-unset INITRD
+. "$kit/scripts/box/tree.sh"
 disk=/mnt/disk.raw
 disk_mib=20480 boot_mib=32
 
@@ -22,8 +21,7 @@ print(*project["dependencies"], *project["optional-dependencies"]["provision"], 
     rm -f "$tree/tmp/wanted" "$tree/tmp/certificates.pem"
 }
 
-debootstrap --variant=minbase --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
-    trixie "$tree" "$mirror" /usr/share/debootstrap/scripts/sid
+bootstrap "$mirror"
 printf '#!/bin/sh\nexit 101\n' >"$tree/usr/sbin/policy-rc.d"
 chmod +x "$tree/usr/sbin/policy-rc.d"
 case $architecture in

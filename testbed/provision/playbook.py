@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from testbed.engines.guest import image
+from testbed.engines.guest import compiler, image
 from testbed.engines.native.requirements import FIRST_KERNEL
 from testbed.errors import InputError, MachineError
 from testbed.paths import DATA, PACKAGE, cache_folder
@@ -102,12 +102,13 @@ def _gather(request: Provisioning, files: Path, say: Callable[[str], None]) -> d
 def _link_image(folder: Path, say: Callable[[str], None]) -> list[str]:
     """Link the guest image's files into `folder`, and return the paths of its entries within a cache."""
     built = image.ensure(say)
-    for file in (*built.system.iterdir(), *built.compiled_files()):
+    clang = compiler.folder(built, say)
+    for file in (*built.system.iterdir(), *built.compiled_files(), *clang.iterdir()):
         if file.is_file():
             link = folder / file.relative_to(cache_folder())
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(file)
-    entries = built.system, built.programs.parent, built.modules.parent
+    entries = built.system, built.programs.parent, built.modules.parent, clang
     return [str(entry.relative_to(cache_folder())) for entry in entries]
 
 

@@ -100,7 +100,8 @@ class Archive:
             "".join(self._listed[suite].values()).encode(), 1, preset=0
         )
         manual = "NotAutomatic: yes\nButAutomaticUpgrades: yes\n" * suite.endswith("backports")
-        text = f"Origin: Test\nCodename: {suite}\n{manual}SHA256:\n {hashlib.sha256(packed).hexdigest()} {len(packed)} {LIST}\n"
+        line = f" {hashlib.sha256(packed).hexdigest()} {len(packed)} {LIST}\n"
+        text = f"Origin: Test\nCodename: {suite}\n{manual}SHA256:\n{line}"
         self.files[f"dists/{suite}/InRelease"] = pysequoia.sign(
             self.key.signer(), text.encode(), mode=pysequoia.SignatureMode.CLEAR
         )

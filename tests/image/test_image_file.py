@@ -1,4 +1,4 @@
-"""`testbed image export` and `import`, with a few bytes in the place of the image. test_whole_build.py moves a real one."""
+"""Export and import, with a few bytes in the place of the image. test_whole_build.py moves a real one."""
 
 import gzip
 import hashlib

@@ -201,7 +201,7 @@ def test_a_layer_takes_only_what_the_image_lacks(archive, tools, tmp_path):
     (out := tmp_path / "out").mkdir()
     supply.fetch_layer(["fio"], status, tools, out / "debs", print)
     assert sorted(path.stem for path in (out / "debs").iterdir()) == ["fio", "libaio"]
-    with pytest.raises(InputError, match="Debian 13 has no package 'fi.'"):
+    with pytest.raises(InputError, match=r"Debian 13 has no package 'fi\.'"):
         supply.fetch_layer(["fi."], status, tools, out / "debs", print)
 
 

@@ -10,12 +10,12 @@
     home: /var/lib/roce-testbed
     shell: /usr/sbin/nologin
 
-# Backports move on, so an image built there and then would differ from this one, and so would its results.
+# A worker may have no mirror, and an image built there later might have to take newer packages than this one.
 - name: Copy the guest image
   ansible.builtin.copy:
     src: image/
     dest: "{{ testbed_home }}/image/"
-    mode: "0644"
+    mode: "0755" # the compiler for plug-ins is among the files
     directory_mode: "0755"
   notify: Restart the worker
   register: worker_image
