@@ -4,6 +4,7 @@
 has AMD's virtualisation, so it needs no KVM on this machine.
 """
 
+import filecmp
 import json
 import os
 import shutil
@@ -66,9 +67,12 @@ def _differences(first: dict[str, Any], second: dict[str, Any], ignored: set[str
 def rebuild() -> dict[str, list[str]]:
     cases = _FLOWS | _PROGRAMS
     first = {name: _here(scenario) for name, scenario in cases.items()}
+    system, files = image.ensure(print).system, ("root.img", "initrd", "vmlinuz")
     with tempfile.TemporaryDirectory() as other_cache:
         os.environ["TESTBED_CACHE"] = other_cache
-        return {name: _differences(first[name], _here(scenario), set()) for name, scenario in cases.items()}
+        _, unequal, missing = filecmp.cmpfiles(system, image.ensure(print).system, files, shallow=False)
+        results = {name: _differences(first[name], _here(scenario), set()) for name, scenario in cases.items()}
+        return {"image": unequal + missing} | results
 
 
 def kvm() -> dict[str, list[str]]:

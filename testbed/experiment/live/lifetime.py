@@ -23,7 +23,7 @@ def up(
     overwrite: bool,
     progress: Callable[[], AbstractContextManager[Callable[[str], None]]],
 ) -> None:
-    """Returns when the fabric is up. Until then the keeper shares the terminal, for progress, sudo and Ctrl-C."""
+    """Returns when the fabric is up. Until then the keeper shares the terminal, for progress and Ctrl-C."""
     listener = sockets.claim(name)
     is_up, says_up = os.pipe()
     if keeper := os.fork():

@@ -31,7 +31,7 @@ class LocalWorkers:
         engine = choice.choose(batch.engine)
         if obstacles := engine.obstacles():
             raise MachineError("\n".join(obstacles))
-        for packages in sorted(batch.package_sets):  # here, where sudo has a terminal
+        for packages in sorted(batch.package_sets):  # here, where the user sees the progress
             engine.prepare(say, packages)
         self._at_once = at_once or engine.runs_at_once(batch.memory_mib)
 

@@ -1,0 +1,131 @@
+"""Real builds by an ordinary account, from the real mirror, with trouble on the way."""
+
+import filecmp
+import json
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from testbed.engines.guest import image
+from testbed.engines.guest.building import mirror
+from testbed.paths import DATA
+from tests.image.accounts import ordinarily
+from tests.image.mirrors import serving
+from tests.support.disks import small_disk
+from tests.support.processes import wait_for
+
+pytestmark = pytest.mark.long
+PACKAGES = ["nfs-common"]
+ADD_LAYER = ordinarily("-c", f"from testbed.engines.guest import image; print(image.ensure(print, {PACKAGES}).layer)")
+
+
+def start(cache, command, **variables):
+    environment = os.environ | {"TESTBED_CACHE": str(cache), **variables}
+    return subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, umask=0o077
+    )
+
+
+def finish(process, status=0):
+    printed = process.communicate(timeout=3600)[0]
+    assert process.returncode == status, printed
+    return printed
+
+
+def steps_in(cache):
+    """The scratch folder of each process that works for a build in this cache."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            variables = dict(
+                each.partition("=")[::2] for each in os.fsdecode((process / "environ").read_bytes()).split("\0")
+            )
+            if variables.get("TOOLS", "").startswith(str(cache)):
+                found.append(variables.get("SCRATCH"))
+    return found
+
+
+def interrupt(process, cache, kind, words, number):
+    wait_for(lambda: any(words in log.read_text() for log in cache.glob(f"{kind}/*.log")) or process.poll(), 1200)
+    (scratch,) = set(filter(None, steps_in(cache)))
+    process.send_signal(number)
+    process.communicate(timeout=60)
+    wait_for(lambda: not steps_in(cache), 120)
+    assert not Path(scratch).exists()
+    assert not [path for path in (cache / kind).iterdir() if not path.suffix]
+
+
+def test_a_users_build_survives_trouble_is_the_same_and_runs_elsewhere(home):
+    cache, elsewhere = home / "cache", home / "elsewhere"
+    export = ordinarily("-m", "testbed", "image", "export", home / "a")
+    interrupt(start(cache, export), cache, "systems", "Unpacking", signal.SIGKILL)
+
+    both = [start(cache, ADD_LAYER) for _ in range(2)]
+    printed = "".join(map(finish, both))
+    assert (printed.count("packing the image"), printed.count("installing the packages")) == (1, 1)
+    assert "waiting for another run" in printed
+    usual = image.ensure(print, PACKAGES)
+    for folder, name in ((usual.system, "root.img"), (usual.system, "initrd"), (usual.layer, "extra.img")):
+        assert filecmp.cmp(folder / name, cache / folder.parent.name / folder.name / name, shallow=False)
+    for file in usual.compiled_files():
+        assert filecmp.cmp(file, cache / file.relative_to(file.parents[3]), shallow=False)
+
+    sha256 = finish(start(cache, export)).splitlines()[-1].split()[0]
+    offline = {"TESTBED_DEBIAN_MIRROR": "file:/nonexistent"}
+    finish(start(elsewhere, ordinarily("-m", "testbed", "image", "import", home / "a", "--sha256", sha256), **offline))
+    shutil.copy(DATA / "bpf/congestion/timely.c", home / "mine.c")
+    scenario = {
+        "topology": {"leaves": 1, "hosts_per_leaf": 2},
+        "setup": {"packages": PACKAGES},
+        "nic": {"congestion_control": "./mine.c"},
+        "flows": [{"from": "h1", "to": "h2", "bytes": "100KB"}],
+        "commands": [{"host": "h1", "run": "id statd && ! find /etc /usr/sbin /var ! -uid 0 -o ! -gid 0 | grep ."}],
+    }
+    (home / "scenario.json").write_text(json.dumps(scenario))
+    finish(start(elsewhere, ordinarily("-m", "testbed", "run", home / "scenario.json", "-o", home / "run"), **offline))
+    assert not (elsewhere / "tools").exists()
+
+
+@pytest.fixture
+def cache(home):
+    """With the image, and without tools or layers."""
+    built = image.ensure(print)
+    for entry in (built.system, built.programs.parent, built.modules.parent):
+        (home / entry.parent.name).mkdir(exist_ok=True)
+        (home / entry.parent.name).chmod(0o777)
+        shutil.copytree(entry, home / entry.parent.name / entry.name)
+    return home
+
+
+def test_a_layer_ends_cleanly_on_ctrl_c_and_on_a_full_disk(cache):
+    interrupt(start(cache, ADD_LAYER), cache, "layers", "Correcting dependencies", signal.SIGINT)
+    # Without room in /dev/shm, as in a container, the tree is made in the cache.
+    with small_disk(cache / "layers", 300 << 20) as disk:
+        subprocess.run(disk.inside("mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", "/dev/shm"), check=True)
+        assert f"the disk that holds the cache {cache} is full" in finish(start(cache, disk.inside(*ADD_LAYER)), 1)
+        assert not [path for path in disk.seen.iterdir() if path.is_dir()]
+        disk.resize(2 << 30)
+        assert "/layers/" in finish(start(cache, disk.inside(*ADD_LAYER)))
+
+
+def test_a_mirror_without_the_pinned_tools_still_gives_the_same_layer(cache):
+    usual, real, asked = image.ensure(print, PACKAGES).layer, mirror.address(), []
+
+    def answer(path, handler):
+        asked.append(path)
+        if "/proot_5.4" in path or ("/dash_" in path and asked.count(path) == 1):
+            return None
+        handler.send_response(302)
+        handler.send_header("Location", f"{real}{handler.path}")
+        handler.end_headers()
+        return True
+
+    with serving(answer) as address:
+        finish(start(cache, ADD_LAYER, TESTBED_DEBIAN_MIRROR=address))
+    assert any("/proot_5.1" in path for path in asked)
+    assert filecmp.cmp(usual / "extra.img", cache / "layers" / usual.name / "extra.img", shallow=False)
