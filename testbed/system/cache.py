@@ -7,7 +7,6 @@ A process that uses an entry holds a shared lock on the folder itself, which kee
 import fcntl
 import hashlib
 import os
-import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -119,7 +118,7 @@ def trim(most_bytes: int) -> list[Entry]:
     for folder in _known_folders():
         if not folder.exists() or folder.with_suffix(".partial").exists():
             with suppress(BlockingIOError), _locked(folder):
-                shutil.rmtree(folder.with_suffix(".partial"), ignore_errors=True)
+                files.remove_tree(folder.with_suffix(".partial"))
                 if not folder.exists() and not _has_recent_log(folder):
                     _delete_side_files(folder)
     present = sorted(entries(), key=lambda each: each.used_at + _IMAGES_GRACE_S * (each.kind not in _QUICK))
@@ -182,10 +181,10 @@ def _exclusively(folder: Path) -> Iterator[None]:
 
 def _delete_folder(folder: Path) -> None:
     partial = folder.with_suffix(".partial")
-    shutil.rmtree(partial, ignore_errors=True)
+    files.remove_tree(partial)
     if folder.is_dir() and not folder.is_symlink():
         folder.rename(partial)
-        shutil.rmtree(partial, ignore_errors=True)
+        files.remove_tree(partial)
     folder.unlink(missing_ok=True)
     seals.seal_of(folder).unlink(missing_ok=True)
 
@@ -205,7 +204,7 @@ def _build_whole(folder: Path, build: Callable[[Path], None]) -> None:
         _use(partial)
         partial.rename(folder)
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        files.remove_tree(partial)
 
 
 @contextmanager

@@ -2,7 +2,9 @@
 
 import errno
 import os
+import shutil
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -14,6 +16,18 @@ def write_whole(path: Path, text: str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_tree(folder: Path) -> None:
+    """As much of it as this account may. A killed build can leave folders that even their owner cannot enter."""
+    if folder.is_symlink():
+        return
+    for parent, inner, _ in os.walk(folder):
+        for path in (Path(parent, name) for name in inner):
+            if not path.is_symlink():
+                with suppress(OSError):
+                    path.chmod(0o700)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def is_disk_full(error: BaseException | None) -> bool:

@@ -74,6 +74,18 @@ def test_a_step_ends_with_its_caller_and_leaves_nothing(home, number):
     wait_for(lambda: all(map(is_gone, pids)) and not (home / scratch).exists(), 20)
 
 
+def test_what_a_power_cut_leaves_does_not_stop_the_next_build(home):
+    code = """if True:
+        from testbed.system import cache
+        closed = cache.entry("systems", "0" * 16).with_suffix(".partial") / "closed"
+        (closed / "inner").mkdir(parents=True)
+        closed.chmod(0)
+        cache.cached("systems", "0" * 16, lambda folder: (folder / "made").touch(), print)
+    """
+    subprocess.run(ordinarily("-c", code), env=settings(home, ""), check=True)
+    assert entries(home) == ["0" * 16]
+
+
 def test_a_step_has_no_power_over_owners_even_as_root(tmp_path):
     step = "touch a && chown 7:7 a && chmod 640 a && cp -p a b && ! mknod c c 1 3"
     process = subprocess.Popen(

@@ -7,12 +7,16 @@ import shutil
 import signal
 import subprocess
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+import testbed
+from testbed.cli.main import app
 from testbed.engines.guest import image
-from testbed.engines.guest.building import mirror
+from testbed.engines.guest.building import lock, mirror
 from testbed.paths import DATA
 from tests.image.accounts import ordinarily
 from tests.image.mirrors import serving
@@ -129,3 +133,13 @@ def test_a_mirror_without_the_pinned_tools_still_gives_the_same_layer(cache):
         finish(start(cache, ADD_LAYER, TESTBED_DEBIAN_MIRROR=address))
     assert any("/proot_5.1" in path for path in asked)
     assert filecmp.cmp(usual / "extra.img", cache / "layers" / usual.name / "extra.img", shallow=False)
+
+
+def test_doctor_and_run_json_name_a_package_that_is_not_the_tested_one(tmp_path, monkeypatch):
+    built = image.ensure(print)
+    tested, version = lock.tested(built.architecture), built.package_versions()["libc6"]
+    older = [replace(package, version="1") if package.name == "libc6" else package for package in tested.system]
+    monkeypatch.setattr(lock, "tested", lambda _: replace(tested, system=older))
+    assert f"  - libc6 {version} (tested: 1)\n" in CliRunner().invoke(app, ["doctor", "--engine", "guest"]).stdout
+    testbed.run("drop-one-packet", tmp_path, engine="guest")
+    assert json.loads((tmp_path / "run.json").read_text())["versions"]["libc6"] == f"{version} (tested: 1)"

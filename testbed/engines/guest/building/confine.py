@@ -9,6 +9,7 @@ it, and under a seccomp filter that makes it behave alike for every user. Neithe
 
 import ctypes
 import errno
+import fcntl
 import os
 import select
 import shutil
@@ -17,6 +18,7 @@ import struct
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,7 +34,7 @@ _LOAD_NUMBER, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x15, 0x35, 0x06  # class
 _ALLOW, _FAIL_WITH = 0x7FFF0000, 0x00050000
 _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 22, 2, 36, 38
 _CAPABILITY_VERSION, _CAP_DAC_OVERRIDE = 0x20080522, 1 << 1
-_MEMORY, _ROOM_BYTES = "/dev/shm", 4 << 30
+_MEMORY, _ROOM_BYTES, _PREFIX = "/dev/shm", 4 << 30, "roce-testbed-scratch-"
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -75,6 +77,21 @@ def _end_all(group: int) -> None:
             os.wait()
 
 
+def _lock(folder: str | Path) -> None:
+    """Until this process ends. Raises BlockingIOError if another has the folder."""
+    fcntl.flock(os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW), fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _free_memory() -> None:
+    """Remove the scratch folders of steps that were killed together with this program."""
+    for folder in Path(_MEMORY).glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            status = folder.lstat()
+            if status.st_uid == os.geteuid() and time.time() - status.st_mtime > 60:  # a new one is not yet locked
+                _lock(folder)
+                shutil.rmtree(folder, ignore_errors=True)
+
+
 def _scratch_parent() -> str:
     """Memory if there is plenty: a disk can take a minute just to delete a tree's 40,000 files."""
     with suppress(OSError):
@@ -92,7 +109,9 @@ def main(command: list[str]) -> int:
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
     _drop_capabilities()
     _filter_system_calls()
-    with tempfile.TemporaryDirectory(prefix="roce-testbed-build-", dir=_scratch_parent()) as scratch:
+    _free_memory()
+    with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=_scratch_parent()) as scratch:
+        _lock(scratch)
         os.environ["SCRATCH"] = scratch
         step = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True, umask=0o022)
         while step.poll() is None and 0 not in select.select([0, ended], [], [])[0]:

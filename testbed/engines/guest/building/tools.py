@@ -96,6 +96,14 @@ class Tools:
         is_full = re.search("No space left on device|Disk quota exceeded", printed)
         if is_full or (step.returncode and shutil.disk_usage(out).free < _FULL_BYTES):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        if step.returncode and "ptrace(TRACEME)" in printed:
+            raise MachineError(
+                "building the guest image needs to trace its own processes, which this machine forbids. "
+                "Next: build where kernel.yama.ptrace_scope is at most 1 and no debugger is attached, "
+                "and bring the image with `testbed image import`"
+            )
+        if step.returncode and os.statvfs(self.folder).f_flag & os.ST_NOEXEC:
+            raise MachineError(f"programs may not run from {self.folder}. Next: move the cache with TESTBED_CACHE")
         if step.returncode:
             raise StepError(printed, log_path)
         return printed
