@@ -108,4 +108,6 @@ def _shown(value: Any) -> str:
         return f"...{blanked(value[-200:])}" if len(value) > 200 else blanked(value)
     if isinstance(value, list):
         return f"[{', '.join(dict.fromkeys(map(_shown, value)))}]"
-    return f"{round(value, 4):.12g}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return f"{value:.3g}" if abs(value) < 0.01 else f"{round(value, 4):.12g}"
+    return str(value)
