@@ -72,3 +72,6 @@ change 's/^\s*qp->comp.psn = pkt->psn;/& reset_retry_counters(qp);/' rxe_comp.c
 change 's/^\s*rxe_counter_inc\(rxe, RXE_CNT_SND_RNR\);/& qp->resp.sent_psn_nak = 1;/' rxe_resp.c
 # A gap within a READ's responses is an implied NAK.
 change '/\(diff > 0\) && \(wqe->mask & WR_ATOMIC_OR_READ_MASK\)/{n;s/COMPST_DONE/COMPST_ERROR_RETRY/}' rxe_comp.c
+
+# libfabric's reliable datagrams ask for a completion queue of 262,144 entries, which cards allow.
+change 's/(RXE_MAX_LOG_CQE\s*=) 15/\1 19/' rxe_param.h
