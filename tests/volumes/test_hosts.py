@@ -115,3 +115,17 @@ def test_a_rebuild_runs_without_a_boot_and_its_run_opens_without_the_folder(proj
     assert not {"booting the guest", "loading the data path"} & set(said)
     shutil.rmtree(top)
     assert command("report", result.folder).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("python", "advice"),
+    [("/usr/bin/python3", "another system's Python"), ("/opt/py/bin/python3.10", "List /opt/py too")],
+)
+def test_a_venv_without_its_python_is_refused(tmp_path, python, advice):
+    for folder in ("venv/bin", "venv/lib/python3.10", "other"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "venv/pyvenv.cfg").touch()
+    (tmp_path / "venv/bin/python").symlink_to(python)
+    setup = {"folders": [str(tmp_path / "venv"), str(tmp_path / "other")]}
+    with pytest.raises(testbed.InputError, match=advice):
+        testbed.run({"topology": {}, "setup": setup, "commands": [{"host": "h1", "run": "true"}]}, tmp_path / "run")

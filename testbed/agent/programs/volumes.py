@@ -44,6 +44,8 @@ _hosts_variables: set[str] = set()
 
 def mount(request: Mount) -> None:
     """Call this in the agent's own mount namespace, before the hosts are made."""
+    if request.files and not Path("/dev/loop-control").exists():
+        processes.run("modprobe", "loop")
     for number, volume in enumerate(request.volumes):
         if volume.at is None:
             _containers[volume.name] = volume
@@ -56,6 +58,10 @@ def mount(request: Mount) -> None:
                 (workspace.WORK / volume.name).symlink_to(place)
         source = request.files[number] if request.files else _device_of(volume)
         _mount_writable(source, _ROOT / "volumes" / str(number), place)
+    if not _containers:  # which may have the Python
+        for folder in _folders:
+            if (folder / "pyvenv.cfg").exists():
+                _check_venv(folder)
 
 
 def share_with_containers(hosts: list[Host]) -> None:
@@ -117,6 +123,18 @@ def _write_scripts(name: str) -> None:
     for path, script in {_ROOT / "bin" / "in-container": _IN_CONTAINER, folder / "bin" / "on-host": on_host}.items():
         path.write_text(script)
         path.chmod(0o755)
+
+
+def _check_venv(venv: Path) -> None:
+    """A venv has no Python of its own. With one of another version it would start, and find none of its packages."""
+    python = Path(os.path.realpath(venv / "bin" / "python"))
+    if not python.exists() and python.parent != Path("/usr/bin"):
+        raise InputError(f"setup.folders: the venv {venv} needs {python}. List {python.parents[1]} too")
+    if python.parent == Path("/usr/bin") and not (python.exists() and (venv / "lib" / python.name).is_dir()):
+        raise InputError(
+            f"setup.folders: the venv {venv} was made for another system's Python, and the hosts have "
+            f"{Path('/usr/bin/python3').resolve().name}. Use a conda environment, or a container of that system"
+        )
 
 
 def _device_of(volume: Volume) -> str:
