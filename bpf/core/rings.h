@@ -12,7 +12,7 @@ struct capture {
 	u8 bytes[MAX_CAPTURE];
 };
 
-MAP(samples, RINGBUF, 4 << 20);
+MAP(samples, RINGBUF, 16 << 20); /* one round of the largest fabric may take half */
 MAP(captures, RINGBUF, 16 << 20);
 
 MAP(capture_scratch, PERCPU_ARRAY, 1, __type(key, u32); __type(value, struct capture));

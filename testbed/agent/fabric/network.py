@@ -6,6 +6,7 @@ each of its NICs. Links are made by netlink and hosts have no shells, because Mi
 """
 
 import os
+import resource
 import socket
 import subprocess
 import time
@@ -26,6 +27,7 @@ from testbed.system import namespaces, processes
 
 _FIRST_HOST_IFINDEX = 50
 _FABRIC_MTU = 9000
+_SPARE_DESCRIPTORS = 3072  # for programs' pipes
 _LEAST_IPV6_MTU = 1280
 _IPV6_DEFAULTS = Path("/proc/sys/net/ipv6/conf/default")
 
@@ -46,6 +48,13 @@ def _accept_any_interface() -> None:
     for name, value in (("rp_filter", "0"), ("accept_local", "1")):
         for interfaces in ("all", "default"):
             Path("/proc/sys/net/ipv4/conf", interfaces, name).write_text(value)
+
+
+def _allow_descriptors(shape: Build) -> None:
+    """Programs inherit the limit, and some close every descriptor below it. So it is raised only as far as need be."""
+    wanted = 2 * len(shape.cables) + 6 * len(shape.nics) + _SPARE_DESCRIPTORS
+    if wanted > resource.getrlimit(resource.RLIMIT_NOFILE)[1]:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, wanted))
 
 
 class Host:
@@ -157,6 +166,7 @@ class Network:
         offers each change of an interface to every RDMA device, so those are made when the interfaces have settled.
         """
         _disable_ipv6()
+        _allow_descriptors(shape)
         networks = {nic.subnet: nic.network for nic in shape.nics}
         of_host: dict[str, list[NicPlan]] = defaultdict(list)
         for nic in shape.nics:
