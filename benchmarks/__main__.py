@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import checking, engine, programs, queue_pairs, release, replay, reports, scale, sweeps
+from benchmarks import checking, engine, programs, queue_pairs, release, replay, reports, scale, sweeps, whole_runs
 from benchmarks.measuring import Benchmark
 from benchmarks.rdma_core.suite import rdma_core
 
@@ -19,7 +19,8 @@ BENCHMARKS: list[Benchmark] = [
     engine.modern_features,
     scale.hosts_128,
     scale.hosts_256,
-    scale.packet_hop,
+    whole_runs.packet_hop,
+    whole_runs.thousand_hosts,
     scale.build_growth,
     scale.build_against_mininet,
     scale.long_run_memory,

@@ -4,10 +4,9 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import testbed
-from benchmarks.measuring import Figure, large_run, medians, permutation, record_of, timed
+from benchmarks.measuring import Figure, large_run, medians, timed
 from testbed.experiment.compiler import jobs
 from testbed.scenario.loading import resolved
 from tests.support.machine import debian_machine
@@ -19,18 +18,6 @@ def hosts_128() -> Figure:
 
 def hosts_256() -> Figure:
     return _fits(256, 2048)
-
-
-def packet_hop() -> Figure:
-    """At 6 hosts, 21 permutations follow one another, so that both move about as many packets."""
-
-    def hop_us(record: dict[str, Any]) -> float:
-        return float(record["wall_s"]["traffic"] / record["hops"] * 1e6)
-
-    rounds = [{"name": f"w{n}", "kind": "permutation", "bytes": "1MB", "start": f"{n}ms"} for n in range(21)]
-    small = {"topology": {"leaves": 2}, "workloads": rounds}
-    at_6, at_128 = medians(lambda: hop_us(record_of(small)), lambda: hop_us(record_of(permutation(128))))
-    return Figure(at_128 / at_6, 1.5, f"{at_128:.0f} us of wall time at 128 hosts, {at_6:.0f} us at 6")
 
 
 def build_growth() -> Figure:
