@@ -4,7 +4,7 @@ description: With PFC, reads from eight NVMe over Fabrics targets fill the link,
 topology: {leaves: 1, hosts_per_leaf: 9, rate: 25G}
 switch: {buffer: 2MB, pfc: true}
 setup:
-  packages: [fio, nvme-cli]
+  packages: [fio, nvme-cli, systemd-standalone-sysusers]  # the last keeps nvme-cli from bringing all of systemd
   files: [nvme-target.sh]
 commands:
   - name: targets

@@ -5,7 +5,7 @@ description: Reads from eight NVMe over Fabrics targets overflow a lossy switch,
 topology: {leaves: 1, hosts_per_leaf: 9, rate: 25G}
 switch: {buffer: 2MB, pfc: false}
 setup:
-  packages: [fio, nvme-cli]
+  packages: [fio, nvme-cli, systemd-standalone-sysusers]  # the last keeps nvme-cli from bringing all of systemd
   files: [nvme-target.sh]
 commands:
   - name: targets

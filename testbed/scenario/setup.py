@@ -17,6 +17,8 @@ from testbed.scenario.volumes import MOST_VOLUMES, ContainerName, Folder, UsersP
 MOST_BYTES, MOST_FILES = 256 << 20, 10_000
 _LEFT_OUT = {".git", ".venv", "__pycache__"}
 
+VALKEY_RDMA = "valkey-rdma"  # the one package that is not Debian's: the guest engine compiles it
+
 
 def _package(name: str) -> str:
     if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", name):
@@ -32,8 +34,8 @@ def _module(name: str) -> str:
 
 class Setup(Section):
     packages: list[Annotated[str, AfterValidator(_package)]] = Field(default_factory=list, max_length=100)
-    """Debian 13 packages. They become a cached layer of the image. A native host must have them
-    already."""
+    """Debian 13 packages, or [`valkey-rdma`](applications.md#valkey). They become a cached layer of the image. A native
+    host must have them already."""
     files: list[Annotated[str, Field(min_length=1)]] = Field(default_factory=list)
     """Files and folders, relative to the scenario, for the working folder. At most 256 MiB and 10,000 files. All arrive
     executable; `.git`, `.venv` and `__pycache__` are left out."""

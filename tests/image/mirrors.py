@@ -95,12 +95,24 @@ class Archive:
                 del listed[package], self.files[package.path]
             self._publish(suite)
 
+    def offer_source(self, name, version, suite):
+        """Makes it the suite's only source package, and returns its makers' archive."""
+        lines = ""
+        for file in (f"{name}_{version}-1.debian.tar.xz", f"{name}_{version}.orig.tar.gz"):
+            content = self.files[f"pool/{file}"] = file.encode()
+            release = Package(name, f"{version}-1", len(content), hashlib.sha256(content).hexdigest(), f"pool/{file}")
+            lines += f" {release.sha256} {release.size} {file}\n"
+        text = f"Package: {name}\nVersion: {version}-1\nChecksums-Sha256:\n{lines}Directory: pool\n"
+        self._sign(suite, "main/source/Sources.xz", text)
+        return release
+
     def _publish(self, suite):
-        packed = self.files[f"dists/{suite}/{LIST}"] = lzma.compress(
-            "".join(self._listed[suite].values()).encode(), 1, preset=0
-        )
+        self._sign(suite, LIST, "".join(self._listed[suite].values()))
+
+    def _sign(self, suite, path, listed):
+        packed = self.files[f"dists/{suite}/{path}"] = lzma.compress(listed.encode(), 1, preset=0)
         manual = "NotAutomatic: yes\nButAutomaticUpgrades: yes\n" * suite.endswith("backports")
-        line = f" {hashlib.sha256(packed).hexdigest()} {len(packed)} {LIST}\n"
+        line = f" {hashlib.sha256(packed).hexdigest()} {len(packed)} {path}\n"
         text = f"Origin: Test\nCodename: {suite}\n{manual}SHA256:\n{line}"
         self.files[f"dists/{suite}/InRelease"] = pysequoia.sign(
             self.key.signer(), text.encode(), mode=pysequoia.SignatureMode.CLEAR

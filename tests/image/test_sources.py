@@ -193,6 +193,24 @@ def test_a_dropped_kernel_gives_way_to_its_own_series_first(archive, pinned, too
     assert (kernel, versions["libc6"]) == ({f"{taken}-1~bpo13+1"}, "1")
 
 
+def test_a_pinned_source_gives_way_only_when_it_is_gone(archive, tools, tmp_path, monkeypatch):
+    monkeypatch.setenv("TESTBED_DEBIAN_SNAPSHOTS", "none")
+    old, new = (archive.offer_source("valkey", version, "forky") for version in ("9.1", "9.2"))
+    said = []
+
+    def fetch():
+        return supply.fetch_source(old, "20260131T120000Z", "forky", tools, tmp_path, said.append)
+
+    assert (fetch(), said) == (old, [])
+    del archive.files[old.path]
+    assert fetch() == new
+    assert new.file_in(tmp_path).read_text() == "valkey_9.2.orig.tar.gz"
+    assert "taking 9.2-1" in said[0]
+    archive.offer_source("another", "1", "forky")
+    with pytest.raises(MachineError, match="no source of valkey"):
+        fetch()
+
+
 def test_a_layer_takes_only_what_the_image_lacks(archive, tools, tmp_path):
     archive.add("libc6", "1")
     archive.add("libaio", "1")

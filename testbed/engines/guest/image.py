@@ -10,10 +10,11 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from testbed.engines import programs
-from testbed.engines.guest.building import architectures, lock, mirror, supply
+from testbed.engines.guest.building import architectures, lock, mirror, supply, valkey
 from testbed.engines.guest.building.tools import StepError
 from testbed.errors import MachineError
 from testbed.paths import cache_folder
+from testbed.scenario.setup import VALKEY_RDMA
 from testbed.system import cache
 
 Say = Callable[[str], None]
@@ -106,7 +107,8 @@ def source_key(architecture: str) -> str:
 
 
 def _layer_key(system: Path, extras: list[str]) -> str:
-    return cache.digest(_contents_key(system), _script("build-layer.sh"), *extras)
+    own = [valkey.key()] if VALKEY_RDMA in extras else []
+    return cache.digest(_contents_key(system), _script("build-layer.sh"), *extras, *own)
 
 
 def _compiled_key(system: Path, sources: dict[str, bytes]) -> str:
@@ -158,6 +160,9 @@ def _build_layer(extras: list[str], built: Image, say: Say, folder: Path) -> Non
     tools.copy_out(root, {"status": "/var/lib/dpkg/status"}, folder)
     status = (folder / "status").read_bytes()
     (folder / "status").unlink()
-    supply.fetch_layer(extras, status, tools, folder / "debs", say)
+    if from_debian := [name for name in extras if name != VALKEY_RDMA]:
+        supply.fetch_layer(from_debian, status, tools, folder / "debs", say)
+    if VALKEY_RDMA in extras:
+        valkey.build(tools, root, folder, say)
     tools.run(["dash", str(_SCRIPTS / "build-layer.sh"), str(root)], folder, say)
     (folder / "wanted.txt").write_text("".join(f"{name}\n" for name in extras))

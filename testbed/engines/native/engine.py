@@ -18,6 +18,7 @@ from testbed.errors import MachineError
 from testbed.paths import PACKAGE
 from testbed.scenario.plugins.declaration import Declaration
 from testbed.scenario.resolved import Resolved
+from testbed.scenario.setup import VALKEY_RDMA
 from testbed.scenario.values.clock import SECOND
 from testbed.system import cache, channel, processes
 from testbed.system.channel import Request
@@ -105,6 +106,8 @@ def _require_all_for(scenario: Resolved) -> None:
             f"more than {_MOST_STOCK_HOSTS} hosts or NICs need a rebuilt rdma_rxe in exclusive mode. "
             "Next, on Debian 13: testbed provision --rebuilt-rxe"
         )
+    if VALKEY_RDMA in scenario.document.setup.packages:
+        raise MachineError(f"only the guest engine has {VALKEY_RDMA}. Next: use --engine guest")
     if missing := " ".join(requirements.missing_packages(scenario.document.setup.packages)):
         raise MachineError(f"the scenario needs {missing}. Next: sudo apt-get install {missing}")
 

@@ -28,17 +28,18 @@ _MOST_BYTES, _MOST_UNPACKED_BYTES = 64 << 20, 512 << 20
 
 
 class Index:
-    """The list of one suite's packages. Making one downloads and verifies it."""
+    """The list of one suite's packages. Making one downloads and verifies it. `architecture` may be "source"."""
 
     def __init__(self, server: str, suite: str, architecture: str, keys: "list[Cert] | None" = None) -> None:
         self.server, self.suite, self.architecture = server, suite, architecture
-        release_path, name = f"dists/{suite}/InRelease", f"main/binary-{architecture}/Packages.xz"
+        folder, file = ("source", "Sources") if architecture == "source" else (f"binary-{architecture}", "Packages")
+        release_path, name = f"dists/{suite}/InRelease", f"main/{folder}/{file}.xz"
         signed = self._read(release_path)
         line = re.search(rf"^ ([0-9a-f]{{64}}) +\d+ {name}$".encode(), signed, re.M)
         if not line:
             raise mirror.refusal(server, release_path, f"does not list {name}")
         # By its hash, a list is the right one even while the mirror is being updated.
-        by_hash = f"dists/{suite}/main/binary-{architecture}/by-hash/SHA256/{line[1].decode()}"
+        by_hash = f"dists/{suite}/main/{folder}/by-hash/SHA256/{line[1].decode()}"
         packed = mirror.read(server, by_hash, _MOST_BYTES) or self._read(f"dists/{suite}/{name}")
         if hashlib.sha256(packed).hexdigest() != line[1].decode():
             raise mirror.refusal(server, f"dists/{suite}/{name}", "does not have the SHA-256 that InRelease gives")
@@ -55,6 +56,15 @@ class Index:
         return [
             Package(name, each["Version"], int(each["Size"]), each["SHA256"], each["Filename"])
             for each in map(_fields, self._paragraphs.get(name, []))
+        ]
+
+    def upstream_releases(self, name: str) -> list[Package]:
+        """In a list of sources: the makers' own archives, without Debian's changes."""
+        return [
+            Package(name, fields["Version"], int(size), sha256, f"{fields['Directory']}/{file}")
+            for text in self._paragraphs.get(name, [])
+            if "Extra-Source-Only" not in (fields := _fields(text))
+            for sha256, size, file in re.findall(r"^ ([0-9a-f]{64}) (\d+) (\S+\.orig\.tar\.\w+)$", text, re.M)
         ]
 
     def names(self) -> list[str]:

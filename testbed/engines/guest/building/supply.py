@@ -75,6 +75,18 @@ def fetch_layer(names: list[str], status: bytes, using: Tools, debs: Path, say: 
     _download_all(needed, debs)
 
 
+def fetch_source(pinned: Package, date: str, suite: str, using: Tools, folder: Path, say: Say) -> Package:
+    """Returns the release that it put into the folder: the pinned one, or else the one that the suite has now."""
+    if not _download_pinned([pinned], date, using, folder, say):
+        return pinned
+    release = Index(mirror.address(), RELEASE, using.architecture)
+    if not (current := Index(release.server, suite, "source", release.keys).upstream_releases(pinned.name)[-1:]):
+        raise MachineError(f"{release.server} has no source of {pinned.name} in {suite}. Next: update the kit")
+    say(f"warning: {pinned.name} {pinned.version} cannot be had any more: taking {current[0].version}")
+    _download_all(current, folder)
+    return current[0]
+
+
 def newest(architecture: str, out: Path, say: Say) -> Lock:
     """A lock of what the mirror has today. `out` is an empty folder to work in."""
     using = replace(build_tools(architectures.host(), say), architecture=architecture)
