@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from typing import IO
 
 from testbed.errors import InputError, MachineError
+from testbed.system import descriptors
 
 COMMAND_DEADLINE_S = 600
 # Ordinary accounts on Debian lack these in their PATH.
@@ -104,7 +105,7 @@ def readable(fds: Sequence[int], deadline_s: float, or_writable: Sequence[int] =
 def await_end(process: "subprocess.Popen[bytes]", deadline_s: float) -> int | None:
     """The exit status, or None if the process is still running. Popen.wait would check only every few ms."""
     if process.poll() is None:
-        fd = os.pidfd_open(process.pid)
+        fd = descriptors.pidfd_open(process.pid)
         try:
             readable([fd], deadline_s)
         finally:

@@ -14,7 +14,7 @@ from testbed.agent.messages import Input, WindowSize
 from testbed.errors import InputError, MachineError
 from testbed.experiment.live import sockets
 from testbed.experiment.live.requests import Busy, Exec, Exited, GetStatus, GoDown, Printed, Status, Tell, WentDown
-from testbed.system import processes
+from testbed.system import descriptors, processes
 from testbed.system.channel import Failure, Reply, Request
 
 _PATIENCE_FOR_STATUS_S, _PATIENCE_TO_GO_DOWN_S = 10, 60
@@ -51,7 +51,7 @@ def down(name: str) -> WentDown | None:
     with ExitStack() as undo:
         undo.callback(peer.socket.close)
         try:
-            keeper = os.pidfd_open(peer.pid)
+            keeper = descriptors.pidfd_open(peer.pid)
         except ProcessLookupError:
             return None
         undo.callback(os.close, keeper)
@@ -61,7 +61,7 @@ def down(name: str) -> WentDown | None:
             reply: WentDown = peer.receive()
         except (EOFError, OSError):
             with suppress(ProcessLookupError):
-                signal.pidfd_send_signal(keeper, signal.SIGKILL)
+                descriptors.pidfd_send_signal(keeper, signal.SIGKILL)
             reply = WentDown(None, ["its keeper did not answer, and was killed. The run has no result.json"])
         processes.readable([keeper], _PATIENCE_TO_GO_DOWN_S)
         return reply
