@@ -311,6 +311,7 @@ def _commands() -> dict[str, Case]:
             running("warm-python -c 'import sys; print(\"csv\" in sys.modules)'"), "setup", "output", imports=["csv"]
         ),
         **_on(running("cat note") | {"setup": {"build": "echo $NOTE >note"}}, "setup", "output", env={"NOTE": "x"}),
+        **_on(running("ls ../conda"), "setup", "output", conda=["zlib=1.3.1"]),
         **_on(running("sleep 1"), "commands.0", "output", deadline="1ms"),
         **_on(running("head -c 300M /dev/zero | sha256sum"), "commands.0", "output", timeout="1s"),
         **_on(running("iperf3 -s -p 7000", ready={"port": 7000}, **served), "commands.0.ready", "output", port=7001),

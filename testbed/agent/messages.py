@@ -7,6 +7,7 @@ from typing import Any
 
 from testbed.system.channel import Message, Request
 
+CONDA_PREFIX = "/run/testbed/conda"
 VOLUME_ID_OFFSET = 1072  # of the UUID in an EROFS file system
 
 

@@ -26,6 +26,12 @@ def _package(name: str) -> str:
     return name
 
 
+def _conda_package(spec: str) -> str:
+    if not re.fullmatch(r"[a-z0-9_][a-z0-9_.-]*==?[0-9][\w.+!]*(=[\w.*+]+)?", spec, re.ASCII):
+        raise ValueError(f"{spec!r} is not a package with its version, such as ucx=1.20.0, or NAME=VERSION=BUILD")
+    return spec
+
+
 def _module(name: str) -> str:
     if not all(part.isidentifier() for part in name.split(".")):
         raise ValueError(f"{name!r} cannot name a Python module")
@@ -36,6 +42,9 @@ class Setup(Section):
     packages: list[Annotated[str, AfterValidator(_package)]] = Field(default_factory=list, max_length=100)
     """Debian 13 packages, or [`valkey-rdma`](applications.md#valkey). They become a cached layer of the image. A native
     host must have them already."""
+    conda: list[Annotated[str, AfterValidator(_conda_package)]] = Field(default_factory=list, max_length=100)
+    """Packages from [conda-forge](programs.md#packages-from-conda-forge), each as `NAME=VERSION` or
+    `NAME=VERSION=BUILD`. Your machine needs micromamba. `with-conda PROGRAM` runs a program among them."""
     files: list[Annotated[str, Field(min_length=1)]] = Field(default_factory=list)
     """Files and folders, relative to the scenario, for the working folder. At most 256 MiB and 10,000 files. All arrive
     executable; `.git`, `.venv` and `__pycache__` are left out."""

@@ -15,7 +15,7 @@ from typing import Any
 
 from testbed.agent.datapath.timebase import Timebase
 from testbed.agent.fabric.network import Host
-from testbed.agent.messages import BuildStep, Imports
+from testbed.agent.messages import CONDA_PREFIX, BuildStep, Imports
 from testbed.agent.mininet import launchers
 from testbed.agent.programs import warm_python
 from testbed.errors import InputError
@@ -47,6 +47,16 @@ export TESTBED_DSCP="$1" LD_PRELOAD="{LIBRARIES}/traffic_class.so${{LD_PRELOAD:+
 shift
 exec "$@"
 """
+# with-conda PROGRAM... does what `conda activate` does, for the environment of setup.conda.
+_WITH_CONDA = f"""#!/bin/bash
+export CONDA_PREFIX={CONDA_PREFIX} PATH={CONDA_PREFIX}/bin:$PATH
+[ -d $CONDA_PREFIX ] || {{ echo "with-conda: the scenario has no setup.conda" >&2; exit 255; }}
+activate() {{
+    for script in $CONDA_PREFIX/etc/conda/activate.d/*.sh; do [ ! -f "$script" ] || . "$script"; done
+}}
+activate
+exec "$@"
+"""
 # From now on, what the queue pairs of this NIC send to its own addresses goes out to the switch and back. rxe loops a
 # packet back only if its route is local, so a rule puts a route by the gateway before the table of local addresses.
 _HAIRPIN = f"""#!/bin/sh -e
@@ -75,6 +85,7 @@ def create(programs: Path) -> None:
         shutil.copy(library, LIBRARIES)  # the cache may be closed to other users
     WORK.chmod(0o1777)
     scripts = {"on-host": _ON_HOST, "with-nic": _WITH_NIC, "with-dscp": _WITH_DSCP, "hairpin": _HAIRPIN}
+    scripts["with-conda"] = _WITH_CONDA
     for name, script in scripts.items():
         (_ROOT / "bin" / name).write_text(script)
         (_ROOT / "bin" / name).chmod(0o755)
@@ -89,7 +100,8 @@ def fill(archive: bytes, step: BuildStep | Imports | None, timebase: Timebase) -
         _run_step("setup.build", step.arguments, step.env, timebase)
     # A forked program cannot be given a library that it needs to see fabric time. There, each Python starts anew.
     elif step and not timebase.preloads():
-        _run_step("setup.imports", warm_python.server_command(_ROOT, step.modules), step.env, timebase)
+        activation = ["with-conda"] if Path(CONDA_PREFIX, "bin/python3").exists() else []
+        _run_step("setup.imports", [*activation, *warm_python.server_command(_ROOT, step.modules)], step.env, timebase)
 
 
 def _run_step(key: str, command: list[str], env: dict[str, str], timebase: Timebase) -> None:

@@ -5,15 +5,16 @@ an unchanged folder is never read. `volumes` has the file system for each digest
 """
 
 import json
+import posixpath
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from testbed.agent.messages import Mount, Volume
+from testbed.agent.messages import CONDA_PREFIX, Mount, Volume
 from testbed.engines.protocol import Say
-from testbed.engines.volumes import containers
+from testbed.engines.volumes import conda, containers
 from testbed.engines.volumes.erofs import UnfitError, Writer
 from testbed.engines.volumes.listing import Listing
 from testbed.errors import InputError
@@ -39,6 +40,7 @@ class _Source:
 class Packed:
     volumes: list[Volume]
     files: list[Path]
+    conda_versions: dict[str, str]
 
     def steps(self, as_files: bool) -> list[tuple[str, Mount]]:
         """Without `as_files`, the agent finds the volumes among its machine's persistent memory."""
@@ -46,15 +48,22 @@ class Packed:
         return [("mounting your folders and containers", request)] if self.volumes else []
 
     def versions(self) -> dict[str, str]:
-        return {f"{'folder' if each.at else 'container'} {each.name}": each.digest for each in self.volumes}
+        digests = {f"{'folder' if each.at else 'container'} {each.name}": each.digest for each in self.volumes}
+        return digests | self.conda_versions
 
 
 @contextmanager
 def packed(scenario: Resolved, say: Say) -> Iterator[Packed]:
     """The files are safe from pruning inside the block. Raises InputError."""
-    result = Packed([], [])
+    result, sources = Packed([], [], {}), _sources(scenario)
+    if packages := scenario.document.setup.conda:
+        environment = conda.environment(packages, say)
+        result.conda_versions.update(conda.versions(environment))
+        # conda-meta tells when and where it was made. A place from the working folder suits the native engine too.
+        place = posixpath.relpath(CONDA_PREFIX, "/run/testbed/work")
+        sources.append(_Source("conda", environment, ["/conda-meta"], "setup.conda", place))
     with ExitStack() as held:
-        for source in _sources(scenario):
+        for source in sources:
             entry = _pack(source, say)
             held.enter_context(cache.kept(entry))
             settings = json.loads((entry / "settings.json").read_bytes())
