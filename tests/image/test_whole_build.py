@@ -64,10 +64,9 @@ def interrupt(process, cache, kind, words, number):
     assert not [path for path in (cache / kind).iterdir() if not path.suffix]
 
 
-def test_a_users_build_survives_trouble_is_the_same_and_runs_elsewhere(home):
-    cache, elsewhere = home / "cache", home / "elsewhere"
-    export = ordinarily("-m", "testbed", "image", "export", home / "a")
-    interrupt(start(cache, export), cache, "systems", "Unpacking", signal.SIGKILL)
+def test_two_builds_after_a_killed_one_give_the_same_bytes_as_anybody_elses(home):
+    cache = home / "cache"
+    interrupt(start(cache, ADD_LAYER), cache, "systems", "Unpacking", signal.SIGKILL)
 
     both = [start(cache, ADD_LAYER) for _ in range(2)]
     printed = "".join(map(finish, both))
@@ -79,8 +78,11 @@ def test_a_users_build_survives_trouble_is_the_same_and_runs_elsewhere(home):
     for file in usual.compiled_files():
         assert filecmp.cmp(file, cache / file.relative_to(file.parents[3]), shallow=False)
 
-    sha256 = finish(start(cache, export)).splitlines()[-1].split()[0]
-    offline = {"TESTBED_DEBIAN_MIRROR": "file:/nonexistent"}
+
+def test_an_imported_image_runs_a_layer_and_a_plugin_without_a_mirror(home):
+    image.ensure(print, PACKAGES)
+    sha256 = CliRunner().invoke(app, ["image", "export", str(home / "a")], catch_exceptions=False).stdout.split()[0]
+    elsewhere, offline = home / "elsewhere", {"TESTBED_DEBIAN_MIRROR": "file:/nonexistent"}
     finish(start(elsewhere, ordinarily("-m", "testbed", "image", "import", home / "a", "--sha256", sha256), **offline))
     shutil.copy(DATA / "bpf/congestion/timely.c", home / "mine.c")
     scenario = {
