@@ -21,6 +21,7 @@ Say = Callable[[str], None]
 
 _SCRIPTS = Path(__file__).parent / "scripts"
 _SYSTEM_SCRIPTS = ("build-system.sh", "build-rxe.sh", "tree.sh", "initrd-init.sh", "init.sh")
+_LAYER_SCRIPTS = ("build-layer.sh", "readlinkat.c")
 
 
 @dataclass(frozen=True)
@@ -102,13 +103,13 @@ def system_key(architecture: str) -> str:
 
 def source_key(architecture: str) -> str:
     """Changes whenever an image would have to be built or compiled again."""
-    scripts = map(_script, ("build-programs.sh", "build-layer.sh"))
+    scripts = map(_script, ("build-programs.sh", *_LAYER_SCRIPTS))
     return cache.digest(system_key(architecture), *scripts, *map(programs.digest_of, _sources().values()))
 
 
 def _layer_key(system: Path, extras: list[str]) -> str:
     own = [valkey.key()] if VALKEY_RDMA in extras else []
-    return cache.digest(_contents_key(system), _script("build-layer.sh"), *extras, *own)
+    return cache.digest(_contents_key(system), *map(_script, _LAYER_SCRIPTS), *extras, *own)
 
 
 def _compiled_key(system: Path, sources: dict[str, bytes]) -> str:
