@@ -1,9 +1,10 @@
 # Each target does all the set-up that it needs.
 BIN := .venv/bin
 WITH_VENV := PATH="$$PWD/$(BIN):$$PATH"
+QEMU := qemu-system-$(if $(filter arm64 aarch64,$(or $(TESTBED_ARCHITECTURE),$(shell uname -m))),arm,x86)
 
 .PHONY: setup demo test test-long lint lint-provisioning bench fidelity sabotage soak packages test-packages
-.PHONY: boxes locks prove-course prove-kvm prove-rebuild prove-ssh prove-vagrant
+.PHONY: boxes locks prove-arm64 prove-ci prove-course prove-kvm prove-rebuild prove-ssh prove-systems prove-vagrant
 
 setup: .venv/installed
 	$(BIN)/testbed setup
@@ -56,6 +57,17 @@ boxes:
 boxes/plain/libvirt.box:
 	sh scripts/box/build.sh --plain boxes/plain libvirt
 
+prove-arm64: export TESTBED_ARCHITECTURE = arm64
+prove-arm64: .venv/installed
+	@sh scripts/install-packages.sh qemu-system-arm qemu-system-x86 tshark
+	$(BIN)/testbed demo
+	$(BIN)/python -m benchmarks.arm64
+	$(BIN)/pytest tests/engines/test_time.py -m "not long"
+
+prove-ci prove-systems: .venv/installed
+	@sh scripts/install-packages.sh debootstrap git zstd
+	$(WITH_VENV) sh scripts/proof/$(@:prove-%=%).sh $(ONLY)
+
 prove-course: setup test-packages
 	$(BIN)/pytest tests/labs/thorough.py
 
@@ -72,10 +84,10 @@ prove-vagrant: packages $(if $(filter plain,$(ONLY)),boxes/plain/libvirt.box)
 
 # debootstrap is never run: the kit only reads the address of Debian's mirror from it.
 packages:
-	@sh scripts/install-packages.sh python3-venv qemu-system-x86 $(if $(TESTBED_DEBIAN_MIRROR),,debootstrap)
+	@sh scripts/install-packages.sh python3-venv $(QEMU) $(if $(TESTBED_DEBIAN_MIRROR),,debootstrap)
 
 test-packages:
-	@sh scripts/install-packages.sh chromium git tshark
+	@sh scripts/install-packages.sh chromium erofs-utils git tshark
 
 .venv/installed: pyproject.toml | packages
 	@sh scripts/make-venv.sh

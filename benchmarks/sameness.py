@@ -23,14 +23,14 @@ from tests.support.machine import machine_on
 
 _LOSSY = {"topology": {"leaves": 2}, "faults": [{"port": "leaf1:spine1", "loss": "1%"}]}
 _READ = {"from": "h2", "to": "h4", "bytes": "2MB", "verb": "read"}
-_FLOWS = {
+FLOWS = {
     "incast": dcqcn_incast(),
     "lossy": _LOSSY | {"flows": [_READ], "workloads": [{"kind": "all-reduce", "bytes": "600KB"}]},
     "multipath": _LOSSY | {"flows": [_READ], "profile": "mrc-like"},
 }
 _ENDS = {"from": "h1", "to": "h4"}
 _PYTHON = "import os, random, time; print(os.getpid(), random.random(), sum(range(3_000_000)), time.time())"
-_PROGRAMS = {
+PROGRAMS = {
     "programs": _LOSSY
     | {
         "flows": [_READ, {"from": "h3", "to": "h6", "bytes": "1MB", "program": "iperf3"}],
@@ -60,18 +60,18 @@ def _here(scenario: dict[str, Any]) -> dict[str, Any]:
         return testbed.run(scenario, folder, engine="guest").data
 
 
-def _differences(first: dict[str, Any], second: dict[str, Any], ignored: set[str]) -> list[str]:
+def differences(first: dict[str, Any], second: dict[str, Any], ignored: set[str]) -> list[str]:
     return [key for key in first | second if key not in ignored and first.get(key) != second.get(key)]
 
 
 def rebuild() -> dict[str, list[str]]:
-    cases = _FLOWS | _PROGRAMS
+    cases = FLOWS | PROGRAMS
     first = {name: _here(scenario) for name, scenario in cases.items()}
     system, files = image.ensure(print).system, ("root.img", "initrd", "vmlinuz")
     with tempfile.TemporaryDirectory() as other_cache:
         os.environ["TESTBED_CACHE"] = other_cache
         _, unequal, missing = filecmp.cmpfiles(system, image.ensure(print).system, files, shallow=False)
-        results = {name: _differences(first[name], _here(scenario), set()) for name, scenario in cases.items()}
+        results = {name: differences(first[name], _here(scenario), set()) for name, scenario in cases.items()}
         return {"image": unequal + missing} | results
 
 
@@ -87,11 +87,11 @@ def kvm() -> dict[str, list[str]]:
         with machine_on(hardware, built, Path("console.log")) as machine:
             machine.check("modprobe -a kvm_amd virtio_pci virtio_blk && mount -o ro /dev/vda /mnt")
             machine.check("mkdir -p ~/.cache/roce-testbed && cp -rs /mnt/systems /mnt/programs ~/.cache/roce-testbed")
-            for name, scenario in _FLOWS.items():
+            for name, scenario in FLOWS.items():
                 machine.check("cat >case.json", json.dumps(scenario))
                 print(machine.check("python3 -m testbed run case.json -o run --force"), flush=True)
                 nested = json.loads(machine.check("cat run/result.json"))
-                found[name] = _differences(_here(scenario), nested, {"scenario", "versions", "accelerator"})
+                found[name] = differences(_here(scenario), nested, {"scenario", "versions", "accelerator"})
                 found[name] += ["it did not use KVM"] * (nested["accelerator"] != Accelerator.KVM)
     return found
 

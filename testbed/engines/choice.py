@@ -1,7 +1,5 @@
 """Which engine a run gets."""
 
-import shutil
-
 from testbed.engines.guest import qemu
 from testbed.engines.guest.engine import GuestEngine
 from testbed.engines.native.engine import NativeEngine
@@ -16,7 +14,7 @@ ENGINES: dict[str, Engine] = {each.name: each for each in (_GUEST, _NATIVE)}
 def choose(wanted: str) -> Engine:
     if wanted == "auto":
         # If neither can run, choose the guest: its error gives advice that works on any machine.
-        return _GUEST if shutil.which(qemu.QEMU) or _NATIVE.obstacles() else _NATIVE
+        return _GUEST if qemu.is_installed() or _NATIVE.obstacles() else _NATIVE
     if wanted not in ENGINES:
         raise InputError(f"unknown engine {wanted!r}. {suggestion(wanted, ('auto', *ENGINES))}")
     return ENGINES[wanted]

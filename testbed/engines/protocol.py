@@ -33,7 +33,7 @@ class Terms:
     """The fabric time between a command's SIGTERM and its SIGKILL."""
     caveats: list[str] = field(default_factory=list)
     """The times that the engine cannot keep true in this run."""
-    record: dict[str, int] = field(default_factory=dict)
+    record: dict[str, int | str] = field(default_factory=dict)
     """Further entries for run.json."""
 
     @property

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from testbed.engines.guest import compiler, image
+from testbed.engines.guest import boards, compiler, image
+from testbed.engines.guest.building import architectures
 from testbed.engines.native.requirements import FIRST_KERNEL
 from testbed.errors import InputError, MachineError
 from testbed.paths import DATA, PACKAGE, cache_folder
@@ -87,9 +88,13 @@ def _gather(request: Provisioning, files: Path, say: Callable[[str], None]) -> d
     ]
     return {
         "testbed_download_settings": downloads.write_settings(files) if request.same_downloads else [],
-        "testbed_environment": {"TESTBED_DEADLINE": str(silence_deadline_s())},
+        "testbed_environment": {
+            "TESTBED_ARCHITECTURE": architectures.guest(),
+            "TESTBED_DEADLINE": str(silence_deadline_s()),
+        },
         "testbed_first_kernel": ".".join(map(str, FIRST_KERNEL)),
         "testbed_image": _link_image(files / "image", say) if request.scheduler else [],
+        "testbed_qemu": boards.current().package,
         "testbed_reboot": request.reboot,
         "testbed_rebuilt_rxe": request.rebuilt_rxe,
         "testbed_requirements": cluster if request.scheduler else [kit.name],

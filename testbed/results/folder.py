@@ -13,7 +13,7 @@ from testbed.system.files import is_disk_full, write_whole
 _REPLACED = "replaced"
 _OURS = (
     *("result.json", "scenario.yaml", "console.log", "capture.pcapng", "report.html", "fct.txt", "timeline.json"),
-    *("series", "output", "programs", "plugins", "files", "traces", "csv", "run.json"),
+    *("series", "output", "programs", "plugins", "files", "traces", "csv", "hung-cpu.log", "run.json"),
 )
 
 

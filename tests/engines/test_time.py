@@ -43,7 +43,8 @@ def test_every_wait_of_a_static_program_is_in_fabric_time(fabric):
     expected = {way: on_time(us) for way, us in WAITS_US.items()}
     assert {way: by_fabric for way, (by_fabric, _) in ended.items()} == expected
     assert {way: float(printed) for way, (_, printed) in ended.items()} == expected
-    assert re.search(r"cpu MHz\s*: 1000\.000", fabric.exec("h1", "cat /proc/cpuinfo").stdout)
+    # On arm64 the kernel shows twice the counter's rate.
+    assert re.search(r"cpu MHz\s*: 1000\.000|BogoMIPS\s*: 2000\.00", fabric.exec("h1", "cat /proc/cpuinfo").stdout)
 
 
 @pytest.mark.fabric(WITH_TIMERS)

@@ -13,7 +13,6 @@
 #include <sys/timerfd.h>
 #include <time.h>
 #include <unistd.h>
-#include <x86intrin.h>
 
 #define IS(name) (!strcmp(words[1], name))
 
@@ -42,8 +41,24 @@ static void *set_flag_later(void *us)
 /* Two instructions a round. */
 __attribute__((noinline, aligned(64))) static void *compute(void *instructions)
 {
+#ifdef __aarch64__
+	asm volatile("1: subs %0, %0, 2; b.gt 1b" : "+r"(instructions) : : "cc");
+#else
 	asm volatile("1: sub $2, %0; jg 1b" : "+r"(instructions));
+#endif
 	return NULL;
+}
+
+static unsigned long long cycles(void)
+{
+#ifdef __aarch64__
+	unsigned long long count;
+
+	asm volatile("mrs %0, cntvct_el0" : "=r"(count));
+	return count;
+#else
+	return __builtin_ia32_rdtsc();
+#endif
 }
 
 int main(int count, char **words)
@@ -83,8 +98,8 @@ int main(int count, char **words)
 	} else if (IS("spin-on-cpu-time")) {
 		while (clock() < amount)
 			;
-	} else if (IS("spin-on-cycles")) { /* at the 1000 MHz of /proc/cpuinfo */
-		for (unsigned long long end = __rdtsc() + amount * 1000; __rdtsc() < end;)
+	} else if (IS("spin-on-cycles")) { /* at 1000 MHz */
+		for (unsigned long long end = cycles() + amount * 1000; cycles() < end;)
 			;
 	} else if (IS("spin-until-signal")) {
 		setitimer(ITIMER_REAL, &timer, NULL);

@@ -10,6 +10,7 @@ from testbed.agent.messages import StartClock
 from testbed.engines import plugin_compiler
 from testbed.engines.agent_link import AgentLink
 from testbed.engines.guest import compiler, image, qemu, snapshots
+from testbed.engines.guest.building import architectures
 from testbed.engines.guest.hardware import Accelerator, Hardware, fastest_accelerator
 from testbed.engines.protocol import Order, Say, Terms
 from testbed.errors import MachineError
@@ -56,7 +57,7 @@ class GuestEngine:
             accelerator=Accelerator.COUNTING if has_programs else fastest_accelerator(),
             runs_freely=False,
             time_to_terminate=_TIME_TO_TERMINATE,
-            record={"guest_memory_mib": scenario.sizing.memory_mib},
+            record={"guest_memory_mib": scenario.sizing.memory_mib, "guest_architecture": architectures.guest()},
         )
 
     def compile_plugin(self, plugin: Declaration, say: Say) -> bytes:

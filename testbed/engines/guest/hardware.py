@@ -1,21 +1,20 @@
-"""The machine that QEMU emulates, and its kernel's options."""
+"""The machine that QEMU emulates, and its kernel's options. boards.py has what differs between architectures."""
 
 import fcntl
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from testbed.engines.guest import boards
+from testbed.engines.guest.building import architectures
 from testbed.errors import InputError
 from testbed.system.enums import StrEnum
 
-# Carry-less multiplication makes the ICRC several times cheaper. `kvm=off` hides KVM and its clock from the guest.
-_CPU = "qemu64,+rdrand,+pclmulqdq,+ssse3,+sse4.1,+sse4.2,+popcnt,kvm=off"
 _KVM_CREATE_VM = 0xAE01
 _KERNEL_OPTIONS = (
-    "console=ttyS0 loglevel=3 panic=-1 oops=panic mitigations=off nokaslr init_on_alloc=0 audit=0 "
-    "tsc=reliable nowatchdog psi=0 cgroup_disable=memory,cpu,cpuacct noautogroup lsm=capability hardened_usercopy=off "
-    "randomize_kstack_offset=off cryptomgr.notests no_timer_check mce=off iomem=relaxed NO_COLOR=1 "
-    "damon_stat.enabled=0 nox2apic rcupdate.rcu_expedited=1"
+    "loglevel=3 panic=-1 oops=panic mitigations=off nokaslr init_on_alloc=0 audit=0 nowatchdog psi=0 "
+    "cgroup_disable=memory,cpu,cpuacct noautogroup lsm=capability hardened_usercopy=off randomize_kstack_offset=off "
+    "cryptomgr.notests iomem=relaxed NO_COLOR=1 damon_stat.enabled=0 rcupdate.rcu_expedited=1"
 )
 
 
@@ -31,7 +30,9 @@ def fastest_accelerator() -> Accelerator:
     """KVM if it works for this account, unless TESTBED_KVM is 0."""
     if (wanted := os.environ.get("TESTBED_KVM", "1")) not in ("0", "1"):
         raise InputError(f"TESTBED_KVM is {wanted!r}; it must be 1, to use KVM where it works, or 0")
-    return Accelerator.KVM if wanted == "1" and _kvm_works() else Accelerator.EMULATION
+    # Under KVM an arm64 guest would have the machine's own timer rate, which the event clock does not take.
+    is_x86 = architectures.guest() == architectures.host() == "amd64"
+    return Accelerator.KVM if wanted == "1" and is_x86 and _kvm_works() else Accelerator.EMULATION
 
 
 def _kvm_works() -> bool:
@@ -56,35 +57,28 @@ class Hardware:
     volumes: tuple[Path, ...] = ()  # the user's folders and containers, which the agent mounts
 
     def arguments(self) -> list[str]:
-        images = [*([self.layer / "extra.img"] if self.layer else []), self.system / "root.img"]
-        volumes = {f"volume{number}": path for number, path in enumerate(self.volumes)}
-        most_mib = self.memory_mib + 16384 + sum(path.stat().st_size >> 20 for path in self.volumes)
+        board = boards.current()
         counting = ["-icount", "0,sleep=off"] if self.accelerator == Accelerator.COUNTING else []
+        options = f"{_KERNEL_OPTIONS} {board.kernel_options(self.memory_mib)} images={','.join(self._roots())}"
         return [
             *("-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"),
-            *("-machine", "pc,nvdimm=on,hpet=off", "-cpu", _CPU, "-smp", str(self.cpus)),
             *("-accel", "kvm" if self.accelerator == Accelerator.KVM else "tcg", *counting),
-            *("-m", f"{self.memory_mib}M,slots={3 + len(volumes)},maxmem={most_mib}M"),
             *("-rtc", "base=2026-01-01,clock=vm", "-seed", "1"),
-            *("-kernel", str(self.system / "vmlinuz"), "-initrd", str(self.system / "initrd")),
-            *("-append", f"{_KERNEL_OPTIONS} images={','.join(image.stem for image in images)}"),
-            *(argument for image in images for argument in _as_persistent_memory(image.stem, image)),
-            *("-device", "isa-debugcon,chardev=turns"),
-            *("-device", "nvdimm,memdev=window"),
-            *(argument for name, path in volumes.items() for argument in _as_persistent_memory(name, path)),
+            *("-kernel", str(self.system / "vmlinuz"), "-initrd", str(self.system / "initrd"), "-append", options),
+            *board.arguments(self.cpus, self.memory_mib, self._images()),
         ]
+
+    def device_tree(self) -> bytes | None:
+        return boards.current().device_tree(self.cpus, self.memory_mib, self._images())
 
     def identity(self) -> list[str]:
         """What a snapshot depends on. Until a volume is mounted, any other of its size can take its place."""
         sizes = [str(path.stat().st_size) for path in self.volumes]
         return [*replace(self, volumes=()).arguments(), *sizes]
 
+    def _roots(self) -> dict[str, Path]:
+        """The layers of the guest's root by their labels, from the top."""
+        return ({"extra": self.layer / "extra.img"} if self.layer else {}) | {"root": self.system / "root.img"}
 
-def _as_persistent_memory(name: str, image: Path) -> list[str]:
-    file = f"mem-path={str(image).replace(',', ',,')},size={image.stat().st_size},share=on,readonly=on"
-    return [
-        "-object",
-        f"memory-backend-file,id={name},{file}",
-        "-device",
-        f"nvdimm,memdev={name},unarmed=on",
-    ]
+    def _images(self) -> dict[str, Path]:
+        return self._roots() | {f"volume{number}": path for number, path in enumerate(self.volumes)}

@@ -4,6 +4,7 @@ import fcntl
 import functools
 import mmap
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -13,14 +14,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from testbed.engines.guest import loader
+from testbed.engines.guest import boards, loader
+from testbed.engines.guest.boards import WINDOW_BYTES
 from testbed.engines.guest.hardware import Hardware
 from testbed.engines.guest.qmp import Monitor, QmpError
 from testbed.errors import MachineError
+from testbed.system import descriptors
 from testbed.system.processes import DIE_WITH_PARENT, readable, silence_deadline_s
 
-QEMU = "qemu-system-x86_64"
-_WINDOW_BYTES = 16 << 20  # init.sh finds the window by this size
 _CPU_SAMPLES = 20
 
 
@@ -32,12 +33,31 @@ class HangError(MachineError):
     """The guest has been silent past its deadline."""
 
 
-@functools.cache
+def is_installed() -> bool:
+    return bool(shutil.which(boards.current().program))
+
+
+def how_to_install() -> str:
+    return f"sudo apt-get install {boards.current().package}"
+
+
 def version() -> str:
-    if not shutil.which(QEMU):
-        raise MachineError(f"{QEMU} is not installed. Next: sudo apt-get install qemu-system-x86")
-    printed = subprocess.run([QEMU, "--version"], capture_output=True, text=True, timeout=60).stdout
-    return printed.partition("\n")[0].removeprefix("QEMU emulator version ")
+    program = boards.current().program
+    if not is_installed():
+        raise MachineError(f"{program} is not installed. Next: {how_to_install()}")
+    return _version_of(program)
+
+
+@functools.cache
+def _version_of(program: str) -> str:
+    printed = subprocess.run([program, "--version"], capture_output=True, text=True, timeout=60).stdout
+    found = printed.partition("\n")[0].removeprefix("QEMU emulator version ")
+    if (major := re.match(r"\d+", found)) and int(major[0]) < 6:  # before it, memory cannot be mapped read-only
+        raise MachineError(
+            f"the guest needs QEMU 6.0 or newer, and {program} is {found}. "
+            "Next: install a newer one, such as that of Debian 12 or Ubuntu 22.04"
+        )
+    return found
 
 
 class Guest:
@@ -51,7 +71,8 @@ class Guest:
             if snapshot:
                 self._restore(snapshot)
             else:
-                self._window.write(Path(loader.__file__).read_bytes())
+                text = Path(loader.__file__).read_bytes()
+                self._window.write(text.ljust(loader.padded(len(text)), b"\n"))
             with self._explaining_failures():
                 # The reply may never come: a guest that ends its turn at once blocks all of QEMU.
                 self._monitor.post("cont")
@@ -64,7 +85,7 @@ class Guest:
         self._undo.close()
 
     def send(self, data: bytes) -> None:
-        room = _WINDOW_BYTES - loader.HEADER.size
+        room = WINDOW_BYTES - loader.HEADER.size
         for start in range(0, len(data), room):
             if start:
                 self._take_turn()
@@ -103,31 +124,37 @@ class Guest:
     def _launch(self, hardware: Hardware, incoming: bool) -> None:
         version()
         # Anonymous memory and socket pairs: a killed run leaves no files behind.
-        window = os.memfd_create("testbed-mailbox")
+        window = descriptors.memfd_create("testbed-mailbox")
         self._undo.callback(os.close, window)
-        os.ftruncate(window, _WINDOW_BYTES)
-        self._window = self._undo.enter_context(mmap.mmap(window, _WINDOW_BYTES))
+        os.ftruncate(window, WINDOW_BYTES)
+        self._window = self._undo.enter_context(mmap.mmap(window, WINDOW_BYTES))
         ours, theirs = socket.socketpair()
         self._monitor = Monitor(ours, silence_deadline_s())
         self._undo.callback(self._monitor.close)
         self._turns, turns_end = os.pipe()
         self._undo.callback(os.close, self._turns)
+        files, boot = [window, theirs.fileno()], ["-incoming", "defer"] if incoming else []
+        if not incoming and (tree := hardware.device_tree()):
+            files.append(descriptors.memfd_create("testbed-device-tree"))
+            self._undo.callback(os.close, files[-1])
+            os.write(files[-1], tree)
+            boot = ["-dtb", f"/proc/self/fd/{files[-1]}"]
         with theirs, self._console.open("ab") as console, os.fdopen(turns_end, "wb") as turns:
             command = [
-                *(*DIE_WITH_PARENT, QEMU, "-S", "-object"),
-                f"memory-backend-file,id=window,mem-path=/proc/self/fd/{window},size={_WINDOW_BYTES},share=on",
+                *(*DIE_WITH_PARENT, boards.current().program, "-S", "-object"),
+                f"memory-backend-file,id=window,mem-path=/proc/self/fd/{window},size={WINDOW_BYTES},share=on",
                 *hardware.arguments(),
                 *("-chardev", f"socket,id=monitor,fd={theirs.fileno()}", "-mon", "monitor,mode=control"),
                 *("-chardev", "file,id=console,path=/proc/self/fd/2,append=on", "-serial", "chardev:console"),
                 *("-chardev", "stdio,id=turns,signal=off"),
-                *(("-incoming", "defer") if incoming else ()),
+                *boot,
             ]
             self._process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
                 stdout=turns,
                 stderr=console,
-                pass_fds=(window, theirs.fileno()),
+                pass_fds=files,
                 start_new_session=True,
             )
             self._undo.callback(self._process.wait)
@@ -199,9 +226,13 @@ class Guest:
         """A guest that hangs prints nothing, so save where its CPU is, if QEMU still answers."""
         self._monitor.set_deadline(1)
         with suppress(OSError, EOFError, QmpError):
-            asked = ["info registers"] * _CPU_SAMPLES + ["x /128gx $sp", "info lapic"]
-            answers = [self._monitor.execute("human-monitor-command", {"command-line": each}) for each in asked]
+            answers = [self._ask_monitor("info registers") for _ in range(_CPU_SAMPLES)]
+            stack = [f"x /256gx 0x{address}" for address in re.findall(r"SP=(\w+)", answers[-1])]
+            answers += map(self._ask_monitor, [*stack, *boards.current().debugging_commands])
             self._console.with_name("hung-cpu.log").write_text("\n".join(answers))
+
+    def _ask_monitor(self, command: str) -> str:
+        return str(self._monitor.execute("human-monitor-command", {"command-line": command}))
 
     def _failure(self, what: str, kind: type[MachineError] = MachineError) -> MachineError:
         self._process.kill()

@@ -1,7 +1,6 @@
 """Where a Topo's code runs: in a guest of its own, unless it is Mininet's or the user has asked for it by name."""
 
 import json
-import shutil
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -54,7 +53,7 @@ def _run_here(request: str) -> bytes:
 
 
 def _run_in_guest(source: TopoRecipe, request: str, say: Say) -> bytes:
-    if not shutil.which(qemu.QEMU):
+    if not qemu.is_installed():
         raise MachineError(_without_qemu(source))
     hardware = Hardware(image.ensure(say).system, fastest_accelerator())
     console = cache_folder() / "console.log"
@@ -72,5 +71,5 @@ def _without_qemu(source: TopoRecipe) -> str:
         return "a Mininet topology needs Mininet or QEMU, and neither is installed. Next: sudo apt-get install mininet"
     return (
         f"{source.file} is code, which a scenario runs only in the guest, and QEMU is not installed. "
-        "Next: sudo apt-get install qemu-system-x86. Or, if you trust the file, `testbed import mininet` runs it here"
+        f"Next: {qemu.how_to_install()}. Or, if you trust the file, `testbed import mininet` runs it here"
     )

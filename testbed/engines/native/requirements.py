@@ -12,7 +12,8 @@ from testbed.system.processes import SYSTEM_PATH
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 FIRST_KERNEL = (7, 1)
-NEWER_KERNEL = "Next, on Debian 13: sudo apt-get install -t trixie-backports linux-image-amd64, then reboot"
+_KERNEL_PACKAGE = "linux-image-arm64" if platform.machine() == "aarch64" else "linux-image-amd64"
+NEWER_KERNEL = f"Next, on Debian 13: sudo apt-get install -t trixie-backports {_KERNEL_PACKAGE}, then reboot"
 _COMMANDS = {
     "rdma": "iproute2",
     "mnexec": "mininet",

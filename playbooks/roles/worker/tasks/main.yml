@@ -1,6 +1,6 @@
 - name: Install QEMU
   ansible.builtin.apt:
-    name: [qemu-system-x86]
+    name: "{{ testbed_qemu }}"
 
 # A worker runs whatever its scheduler sends, so it is not root.
 - name: Add the worker's account

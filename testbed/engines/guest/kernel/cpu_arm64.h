@@ -43,11 +43,15 @@ static inline void cpu_interrupt_now(void)
 	local_irq_disable();
 }
 
-/* Programs and cpu_interrupt_after() both rely on the counter's rate, which boards.py sets. */
 static inline int cpu_trap_counter(void)
 {
+	/* Each exec would end the trapping, unless the kernel believes that this CPU's counter has an erratum. */
+	static const struct arch_timer_erratum_workaround erratum = { .read_cntvct_el0 = arch_timer_read_cntvct_el0 };
+
+	/* Programs and cpu_interrupt_after() both rely on this rate, which boards.py sets. */
 	if (arch_timer_get_cntfrq() != NSEC_PER_SEC)
 		return -ERANGE;
+	this_cpu_write(timer_unstable_counter_workaround, &erratum);
 	arch_timer_set_cntkctl(arch_timer_get_cntkctl() & ~ARCH_TIMER_USR_VCT_ACCESS_EN);
 	return 0;
 }

@@ -48,8 +48,10 @@ int rxe_udp_encap_recv(struct sock *socket, struct sk_buff *frame);
 
 /*
  * With one CPU, and no interrupt handler in rxe, a softirq needs no locks. Emulation makes them expensive: each
- * unlock leaves the translated code. Saved flags are never 0.
+ * unlock leaves the translated code.
  */
+#define NOT_LOCKED ULONG_MAX /* no CPU's saved flags have this value */
 #undef spin_lock_irqsave
-#define spin_lock_irqsave(lock, flags) ((flags) = in_serving_softirq() ? 0 : _raw_spin_lock_irqsave(spinlock_check(lock)))
-#define spin_unlock_irqrestore(lock, flags) ((flags) ? (spin_unlock_irqrestore)(lock, flags) : (void)0)
+#define spin_lock_irqsave(lock, flags) \
+	((flags) = in_serving_softirq() ? NOT_LOCKED : _raw_spin_lock_irqsave(spinlock_check(lock)))
+#define spin_unlock_irqrestore(lock, flags) ((flags) != NOT_LOCKED ? (spin_unlock_irqrestore)(lock, flags) : (void)0)
