@@ -17,6 +17,7 @@ MOST_MEMORY_MIB = 8192
 USUAL_PACKETS, _MOST_PACKETS = 1 << 18, 1 << 21  # as in bpf/core/engine.h
 _FRAMES_PER_SAMPLE = 5
 _WAITING_PACKETS = 96  # of a queue pair in its NIC: a little over FETCH_AHEAD of bpf/nic/fetching.h
+_NEW_FRAME_MEMORY = 5200  # of a full frame as rxe makes it: see engines/guest/kernel/rxe_shortcuts.c
 _CONNECTX_TIMEOUTS = 16  # a little over what passes until a ConnectX has used up seven retries
 _LONGEST_FOR_FLOWS = 60 * SECOND
 
@@ -49,11 +50,11 @@ class Sizing:
             [0, *(each.start for part in (traffic.flows, traffic.commands, schedules) for each in part)]
         )
         self._longest_schedule = max((expansion.ideal_time for _, expansion in traffic.workloads), default=0)
-        frames = self._frames() * self._copies
+        waiting, in_flight = (frames * self._copies for frames in self._frames())
         # The size of the data path's store. Each queue pair may have an ACK and a CNP under way too.
-        wanted = max(USUAL_PACKETS, frames + 2 * sum(flow.qps for flow in traffic.flows))
+        wanted = max(USUAL_PACKETS, waiting + in_flight + 2 * sum(flow.qps for flow in traffic.flows))
         self.packets = min(_power_of_two(wanted), _MOST_PACKETS)
-        self.ideal_duration, self.memory_mib = self._ideal_duration(), self._memory_mib(frames)
+        self.ideal_duration, self.memory_mib = self._ideal_duration(), self._memory_mib(waiting, in_flight)
 
     def _ideal_duration(self) -> int:
         """Roughly: the busiest port's time, the slowest queue pair's, or that of the longest chain of flows."""
@@ -102,7 +103,7 @@ class Sizing:
         wanted = max((self.last_start + self.ideal_duration) // 500, _FRAMES_PER_SAMPLE * fastest)
         return max(_round_up(wanted), US if self.is_open_ended else 100 * NS)
 
-    def _frames(self) -> float:
+    def _frames(self) -> tuple[float, float]:
         """The most at once: those that wait in NICs, and those in flight, for which the fabric must have room."""
         mtu = self._graph.mtu
         on_wires = sum(port.delay * port.rate for port in self._graph.ports.values()) / (8 * SECOND)
@@ -114,17 +115,17 @@ class Sizing:
             in_flight += min(max(0, posted - _WAITING_PACKETS * flow.qps), pipeline.packets * flow.qps)
         # What selective repeat keeps need not be in the fabric. Nobody knows what commands will send.
         of_flows = in_flight if self._copies > 1 else min(in_flight, room)
-        return waiting + max(of_flows, min(room, self._largest_window) * self.is_open_ended)
+        return waiting, max(of_flows, min(room, self._largest_window) * self.is_open_ended)
 
-    def _memory_mib(self, frames: float) -> int:
+    def _memory_mib(self, waiting: float, in_flight: float) -> int:
         """What its kernel needs: a power of two, so that few snapshots are needed."""
         mtu, hosts = self._graph.mtu, len(self._graph.nics)
-        needed = 450e6 + 1e6 * hosts + 60e3 * len(self._graph.ports)  # the first has the data path's usual tables
-        needed += (100e6 + 1e6 * hosts) * self.is_open_ended
+        needed = 550e6 + 1e6 * hosts + 60e3 * len(self._graph.ports)  # the first has the data path's usual tables
+        needed += 1e6 * hosts * self.is_open_ended
         needed += 200 * (self.packets - USUAL_PACKETS)
         needed += 300e6 * any(fault.program for fault in self._document.faults)
         frame_memory = 2 * max(mtu, 1024) + 512  # the allocator rounds up to a power of two
-        needed += frames * frame_memory
+        needed += waiting * min(frame_memory, _NEW_FRAME_MEMORY) + in_flight * frame_memory
         for (flow, _), pipeline in zip(self._flows, self._pipelines, strict=True):
             needed += flow.qps * (pipeline.landing_bytes + 100e3)
             needed += 20e6 * (not flow.is_own)
