@@ -13,6 +13,8 @@ APPLICATIONS = {
     "ucx-perftest": ("far", "h1:leaf1"),
     "fi-pingpong": ("far-large", "h1:leaf1"),
     "qperf": ("far", "h1:home"),
+    "nvme-incast": ("fio", "h2:leaf1"),
+    "valkey-shared-class": ("read", "h4:leaf1"),
 }
 # Intel's MPI needs both of these.
 DEMANDING = """
