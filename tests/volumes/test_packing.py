@@ -2,6 +2,8 @@
 
 import gzip
 import os
+import random
+import subprocess
 import tarfile
 
 import pytest
@@ -120,6 +122,19 @@ def test_a_folder_is_packed_once_for_each_content(tmp_path):
     second, said = pack(folders=folders)
     assert second != first
     assert said == ["reading", "packing"]
+
+
+def test_erofs_utils_unpacks_a_volume_to_the_same_files(tmp_path):
+    draw = random.Random(1)
+    for number in range(200):  # several blocks of entries, and names that sort before "."
+        name = f"{draw.choice(['', 'a/', 'a/b/'])}{draw.choice('+-.aé ')}{number}{'x' * draw.randrange(200)}"
+        (path := tmp_path / "build" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(draw.randbytes(draw.choice([0, 1, 4095, 4096, 4097])))
+    (tmp_path / "build" / "loop").symlink_to("..")
+    pack(folders=["build"])
+    (volume,) = tmp_path.glob("build/cache/volumes/*/volume.img")
+    subprocess.run(["fsck.erofs", "--extract=unpacked", volume], check=True)
+    subprocess.run(["diff", "--recursive", "--no-dereference", "--exclude=cache", "build", "unpacked"], check=True)
 
 
 def test_a_sweep_does_not_reuse_the_runs_of_an_older_build(tmp_path):

@@ -1,35 +1,18 @@
-name: test
+# Set the repository variable ROCE_TESTBED_URL to git+ and the URL that you cloned the kit from.
 on: [push, pull_request]
-
 jobs:
   fabric:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.12"
-      - name: Install QEMU, and what building the guest image needs
-        run: |
-          sudo apt-get update
-          sudo apt-get install -y --no-install-recommends qemu-system-x86 debootstrap debian-archive-keyring
-      - name: Install the kit
-        env:
-          # A repository variable: git+ and the URL that you cloned the kit from.
-          KIT: ${{ vars.ROCE_TESTBED_URL }}
-        run: |
-          pip install "roce-testbed[pytest] @ $KIT"
-          echo "KIT_VERSION=$(testbed --version)" >>"$GITHUB_ENV"
+      - run: sudo apt-get update && sudo apt-get install -y --no-install-recommends qemu-system-x86 debootstrap python3-venv
+      - run: |
+          python3 -m venv ~/kit && echo ~/kit/bin >>"$GITHUB_PATH"
+          ~/kit/bin/pip install "roce-testbed[pytest] @ ${{ vars.ROCE_TESTBED_URL }}"
+          echo "IMAGE_KEY=$(~/kit/bin/testbed image key)" >>"$GITHUB_ENV"
       - uses: actions/cache@v4
-        with:
-          path: ~/.cache/roce-testbed
-          key: roce-testbed-${{ env.KIT_VERSION }}
-      - run: pytest --fabric-runs runs --junitxml report.xml
-      - if: failure()
-        uses: actions/upload-artifact@v4
-        with:
-          name: runs
-          path: |
-            runs
-            report.xml
+        with: {path: ~/guest.image, key: "${{ env.IMAGE_KEY }}-${{ hashFiles('tests/lab.yaml') }}"}
+      - run: if [ -f ~/guest.image ]; then testbed image import ~/guest.image; fi
+      - run: pytest --fabric-runs runs
+      - run: if [ ! -f ~/guest.image ]; then testbed image export ~/guest.image; fi
+      - {if: failure(), uses: actions/upload-artifact@v4, with: {name: runs, path: runs}}
