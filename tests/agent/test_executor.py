@@ -143,7 +143,6 @@ def test_one_failed_connection_ends_the_schedule(carry_out):
     assert result["duration_us"] < 100_000
 
 
-@pytest.mark.long
 def test_damage_that_the_icrc_cannot_see_is_found(carry_out, tmp_path):
     """These five bytes are the CRC's own polynomial, so adding them to a payload leaves its CRC as it was."""
     (program := tmp_path / "damage.c").write_text("""

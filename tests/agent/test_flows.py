@@ -83,7 +83,6 @@ def test_a_pinned_path_carries_data_and_acks(run):
         assert result[f"ports.{unused}:leaf1.tx_packets"] == result[f"ports.{unused}:leaf2.tx_packets"] == 0
 
 
-@pytest.mark.long
 def test_the_most_queue_pairs_all_deliver(run):
     """Each has a send state at both ends, so this fills the data path's tables almost to their last rows."""
     flows = [flow(f"h{n % 6 + 1}", f"h{(n + 3) % 6 + 1}", 128 * 1024, f"f{n}", qps=128) for n in range(125)]

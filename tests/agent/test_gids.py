@@ -46,7 +46,6 @@ def test_hairpin_takes_a_nics_packets_to_itself_through_the_switch(three_pairs):
     assert three_pairs["hosts.h3.sent_pkts"] == three_pairs["hosts.h2.sent_pkts"] == packets
 
 
-@pytest.mark.long
 @pytest.mark.parametrize(
     ("sections", "server"),
     [
@@ -71,7 +70,6 @@ def test_gid_0_works_with_every_framing(run, sections, server):
     assert bool(result["hosts.h1.selective_resends"]) == ("faults" in sections)
 
 
-@pytest.mark.long
 def test_gid_0_joins_two_nics_of_one_host_through_the_fabric(run):
     topology = {"nics": 2, "spines": 1, "hosts_per_leaf": 2}
     commands = pingpong("rc", "h1/rail1", "h1/rail2", address="localhost")

@@ -83,14 +83,13 @@ def test_roce_v1_fails_across_a_spine_for_its_own_reason(run):
     assert (len(findings(result, "no-route")), findings(result, "unreachable")) == (1, [])
 
 
-@pytest.mark.long
 def test_rdma_cm_across_rails_fails_with_a_finding(run):
     result = run({"topology": RAIL_ONLY, "workloads": [{"kind": "rping", "from": "h1/rail1", "to": "h2/rail2"}]})
     assert result["workloads.rping.status"] != "ok"
     assert [each["ports"] for each in findings(result, "unreachable")] == [["h1:leaf1"]]
 
 
-@pytest.mark.parametrize("ip", [4, pytest.param(6, marks=pytest.mark.long)])
+@pytest.mark.parametrize("ip", [4, 6])
 def test_unmodified_programs_use_the_nic_that_they_are_given(run, ip):
     pair = {"from": "h1", "to": "h2", "nic": "rail2", "iterations": 5}
     scenario = {
@@ -134,7 +133,6 @@ def test_without_its_own_network_the_front_end_is_a_short_cut(run):
     assert result["ports.gpu1:front.tx_roce_bytes"] > 1_000_000
 
 
-@pytest.mark.long
 def test_mpi_ranks_use_the_nics_that_they_are_given(run):
     """Two ranks on each host, each on its own rail, and each must send its 1 MB three times."""
     hosts = ["h1-h2/rail1", "h1-h2/rail2"]

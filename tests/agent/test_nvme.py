@@ -2,8 +2,6 @@
 
 import pytest
 
-pytestmark = pytest.mark.long
-
 FILL = "fio --name=fill --filename=h2.disk --size=1M --rw=write --bs=128k --verify=crc32c --do_verify=0"
 READ = "fio --name=read --rw=randread --bs=128k --iodepth=4 --ioengine=libaio --direct=1 --verify=crc32c --filename="
 MIB = 1 << 20

@@ -1,10 +1,7 @@
 """Open MPI with two ranks on each of two hosts, over IPv6. The ranks spin while they wait."""
 
-import pytest
-
 import testbed
 
-pytestmark = pytest.mark.long
 SUMMED_BYTES = 3 * 1_000_000
 JOB = {"workloads.0.hosts": ["h1", "h4"], "workloads.0.ranks_per_nic": 2, "topology.ip": 6, "expect": []}
 SHARED = JOB | {"workloads.0.shared_memory": True}

@@ -121,7 +121,6 @@ def test_slowdown_is_1_on_an_idle_fabric_and_grows_with_load(run):
     assert loaded["slowdown_p95"] > 2
 
 
-@pytest.mark.long
 @pytest.mark.xdist_group("mpi")
 def test_mpi_over_libfabric(run):
     result = run("mpi-all-reduce", {"workloads.0.stack": "libfabric"})

@@ -59,7 +59,6 @@ def test_swifts_round_trip_is_its_target(run):
     meets("swift", ROUND_TRIP_US + queue(run("swift-target-delay")) / BYTES_PER_US, round_trip)
 
 
-@pytest.mark.long
 def test_swift_survives_100_to_1_by_windows_below_a_packet(run):
     def late_drops(result):
         return sum(row["buffer_drops"] for row in series(result, "ports") if row["time_us"] > 200)
@@ -70,7 +69,6 @@ def test_swift_survives_100_to_1_by_windows_below_a_packet(run):
     assert fmean(settled(paced, "values", "value", name="window_bytes")) < MTU
 
 
-@pytest.mark.long
 def test_swift_survives_100_to_1_with_its_defaults(run):
     result = run("swift-incast", {CONTROL: "swift"})
     print("defaults", result["duration_us"], result["ports.*.buffer_drops"])
@@ -103,7 +101,6 @@ def test_rccc_gives_each_sender_an_equal_part_of_its_share(run):
     assert unfair["flows.c.fct_us"] < 0.7 * unfair["flows.a.fct_us"]
 
 
-@pytest.mark.long
 def test_reps_gives_a_slow_path_what_it_carries_and_oblivious_spraying_its_share_of_the_entropies(run):
     def slow_share(result):
         sent = [result[f"queues.leaf1:spine{spine}.3.tx_packets"] for spine in range(1, 5)]
@@ -117,14 +114,12 @@ def test_reps_gives_a_slow_path_what_it_carries_and_oblivious_spraying_its_share
     assert reps["flows.a.goodput_gbps"] > 1.8 * oblivious["flows.a.goodput_gbps"]
 
 
-@pytest.mark.long
 def test_reps_leaves_a_dead_path_that_oblivious_spraying_keeps_using(run):
     reps, oblivious = (run("reps-dead-path", {BALANCER: name}) for name in ("reps", "oblivious"))
     print([(each["flows.a.retransmitted_packets"], each["flows.a.fct_us"]) for each in (reps, oblivious)])
     assert reps["flows.a.retransmitted_packets"] < oblivious["flows.a.retransmitted_packets"] / 8
 
 
-@pytest.mark.long
 def test_like_controls_share_where_unlike_ones_starve(run):
     alike = run("hpcc-against-dctcp", {"overrides.h2.congestion_control": "hpcc"})
     assert alike["flows.a.fct_us"] == approx(alike["flows.b.fct_us"], rel=0.15)

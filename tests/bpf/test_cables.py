@@ -77,9 +77,7 @@ def test_srv6_names_each_cable_in_its_address_and_goes_round_a_dead_one(run):
     assert 0 < shares(result)[0] < 0.1
 
 
-@pytest.mark.parametrize(
-    "sent", [MANY[0], pytest.param(flow("h1", "h3", "200KB", qps=8, program="iperf3"), marks=pytest.mark.long)]
-)
+@pytest.mark.parametrize("sent", [MANY[0], flow("h1", "h3", "200KB", qps=8, program="iperf3")])
 def test_one_switch_hashes_other_fields(run, sent):
     """Without the ports, a pair of hosts has one hash at leaf1. leaf2 still spreads the ACKs."""
     result = cabled(run, sent, overrides={"leaf1": {"hash": {"fields": ["src_ip", "dst_ip"]}}})

@@ -98,14 +98,13 @@ def test_a_complaint_names_the_users_line(saved, tmp_path, body, words):
     assert "Traceback" not in done.stderr
 
 
-@pytest.mark.parametrize("kind", ["congestion-control", pytest.param("load-balancer", marks=pytest.mark.long)])
+@pytest.mark.parametrize("kind", ["congestion-control", "load-balancer"])
 def test_what_new_writes_runs(cli, kind):
     cli("new", kind, "first")
     assert "Passed" in cli("run", "first.yaml", "-o", "run")
     assert series(testbed.Result("run"), "values", name="delay_us" if kind == "congestion-control" else "avoided")
 
 
-@pytest.mark.long
 def test_a_sweep_takes_the_file_to_its_workers(cli, saved):
     saved(FIXED_RATE)
     saved(
@@ -136,9 +135,7 @@ def test_hop_records_travel_in_the_frames_whether_or_not_anybody_watches(run, re
 
 
 @pytest.mark.parametrize("recovery", ["go-back-n", "selective"])
-@pytest.mark.parametrize(
-    "control", ["rccc", *(pytest.param(name, marks=pytest.mark.long) for name in ("hpcc", "swift"))]
-)
+@pytest.mark.parametrize("control", ["rccc", "hpcc", "swift"])
 def test_feedback_survives_losses_both_ways(run, control, recovery):
     flows = [
         flow(size="300KB"),
@@ -151,7 +148,6 @@ def test_feedback_survives_losses_both_ways(run, control, recovery):
     assert result["ports.h4:leaf2.injected_drops"] and not findings(result, "plugin-fault")
 
 
-@pytest.mark.long
 @pytest.mark.parametrize(
     "changes",
     [

@@ -90,7 +90,7 @@ def test_a_port_that_trusts_pcp_takes_the_senders_priority_or_0(run):
     ]
 
 
-@pytest.mark.parametrize("ip", [4, pytest.param(6, marks=pytest.mark.long)])
+@pytest.mark.parametrize("ip", [4, 6])
 def test_cnps_and_acks_carry_their_own_dscps(run, ip):
     nic = {"cnp_dscp": 8, "ack_dscp": 40}
     result = run(two_to_one("300KB", topology={"ip": ip}, switch={"ecn": LOW}, nic=nic, capture=["leaf2:h5"]))

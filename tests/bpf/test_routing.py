@@ -124,7 +124,6 @@ def test_800g(run):
     assert result["flows.a.fct_us"] == approx(1306 / 8 + 1.8, rel=0.01)
 
 
-@pytest.mark.long
 def test_128_hosts_with_rdma_cm(run):
     workloads = [
         {"kind": "permutation", "bytes": "40KB"},

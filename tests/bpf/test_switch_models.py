@@ -80,7 +80,6 @@ def test_credits_lose_nothing_in_a_pipeline(run):
     assert result["flows.h1.status"] == result["flows.h5.status"] == "ok"
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("name", ["tomahawk-100g-one", "tomahawk-100g-equal"])
 def test_a_tomahawk_pauses_and_drops_where_the_real_one_does(run, name):
     (row,) = (each for each in COMPARISONS if each.name == name)

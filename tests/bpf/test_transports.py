@@ -114,7 +114,6 @@ def test_data_arrives_intact_once_and_in_order_whatever_the_fabric_does(run, see
     assert max(host["peak_reorder_bytes"] for host in result.data["hosts"].values()) <= 300_000
 
 
-@pytest.mark.long
 def test_a_dead_spine_costs_little_more_than_its_capacity(run):
     """Which paths hash to the dead spine moves a single run by 5 % either way, so this takes the median of three."""
     whole, hurt = (

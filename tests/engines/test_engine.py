@@ -67,7 +67,6 @@ def test_a_stored_scenario_gives_the_stored_result(run):
     assert again.data | {"scenario": "wrong-hop"} == first.data
 
 
-@pytest.mark.long
 def test_a_rebuilt_snapshot_gives_the_same_result(tmp_path, run):
     changes = {f"flows.{name}.bytes": "1MB" for name in "abc"} | {"faults": [LOSS], "workloads": PROGRAMS, "expect": []}
     first = run("incast-lossy", changes)
@@ -170,7 +169,6 @@ def test_a_killed_run_leaves_no_guest_and_keeps_its_scenario(tmp_path, number):
     assert json.loads((tmp_path / "run.json").read_text())["versions"]["linux"]
 
 
-@pytest.mark.long
 def test_a_load_that_hangs_is_tried_twice_and_leaves_its_registers(tmp_path, run, monkeypatch):
     run("one-flow")  # the guest has booted without the short deadline
     monkeypatch.setenv("TESTBED_DEADLINE", "4")
@@ -201,7 +199,6 @@ def test_a_panic_is_a_clear_error(tmp_path):
     assert "sysrq triggered crash" in (tmp_path / "console.log").read_text()
 
 
-@pytest.mark.long
 def test_a_killed_build_or_a_damaged_snapshot_does_not_spoil_the_next_run(tmp_path, run):
     run("drop-one-packet")
     cache = tmp_path / "cache"

@@ -43,7 +43,6 @@ def test_incast_is_lossless_and_leaves_nothing(host):
     assert host.check(INVENTORY) == before
 
 
-@pytest.mark.long
 def test_a_collective_follows_its_dependencies_on_the_slowed_clock(host):
     """Ranks 0 and 1 share h1, and 2 and 3 share h2. Two hops of 32 us on inner links, and one of 2.1 us between."""
     workload = "{kind: broadcast, hosts: [h1, h2], ranks_per_host: 2, inner_rate: 1M, bytes: 4, start: 30us}"
@@ -54,7 +53,6 @@ def test_a_collective_follows_its_dependencies_on_the_slowed_clock(host):
     assert 2 * 32 + 2 <= result["workloads"][0]["time_us"] < 2 * 32 + 10  # a late kernel adds a little
 
 
-@pytest.mark.long
 def test_each_nic_is_its_own_device_and_leaves_nothing(host):
     before = host.check(INVENTORY)
     flows = "[{from: h1, to: h2, nic: rail2, bytes: 100KB}, {from: h1/rail1, to: h2/rail2, bytes: 100KB}]"
@@ -66,7 +64,6 @@ def test_each_nic_is_its_own_device_and_leaves_nothing(host):
     assert host.check(INVENTORY) == before
 
 
-@pytest.mark.long
 def test_an_overloaded_run_is_not_valid_and_says_what_is_untrue(host):
     status, printed = host.shell(f"{TESTBED} run one-flow --set flows.a.bytes=1MB --set slowdown=16 -o late")
     result = json.loads(host.check("cat late/result.json"))
@@ -78,7 +75,6 @@ def test_an_overloaded_run_is_not_valid_and_says_what_is_untrue(host):
     assert stock.startswith("Stock rxe takes 7 retries to mean for ever, and has at most 128 packets in flight.")
 
 
-@pytest.mark.long
 def test_a_killed_run_leaves_nothing(host):
     before = host.check(INVENTORY)
     during = host.check(
@@ -95,7 +91,6 @@ def test_a_killed_run_leaves_nothing(host):
     assert "WARNING" not in host.check("dmesg")
 
 
-@pytest.mark.long
 def test_a_live_fabric_and_its_kills_leave_others_alone(host):
     host.check("ip link set lo up; ping 127.0.0.1 >/dev/null 2>&1 & touch /tmp/strangers-file")
     before = host.check(INVENTORY)
@@ -130,7 +125,6 @@ def test_doctor_names_a_missing_module(host):
     assert (status, "has no rdma_rxe module" in printed) == (3, True)
 
 
-@pytest.mark.long
 def test_a_real_card_has_its_latency_and_rate_but_not_its_timer(host):
     nic = "{latency: 50us, message_rate: 50K/s, retry_timer: connectx}"
     flows = "[{from: h1, to: h2, bytes: 2KB, message: 100}]"
@@ -141,7 +135,6 @@ def test_a_real_card_has_its_latency_and_rate_but_not_its_timer(host):
     assert any("retry_timer" in caveat for caveat in result["caveats"])
 
 
-@pytest.mark.long
 def test_a_users_own_congestion_control_runs(host):
     host.check(f"{TESTBED} new congestion-control mine")
     host.shell(f"{TESTBED} run mine.yaml {SMALL} -o mine")

@@ -1,7 +1,5 @@
 """What only large runs meet. The bundled scenario thousand-hosts is the largest."""
 
-import pytest
-
 import testbed
 from testbed.scenario import sizing
 
@@ -20,7 +18,6 @@ def test_connecting_many_queue_pairs_says_how_far_it_has_got(tmp_path):
     assert [text for text in said if "connecting" in text] == ["connecting", "connecting: 1,000 of 1,020 queue pairs"]
 
 
-@pytest.mark.long
 def test_the_store_grows_for_the_packets_that_wait_in_nics(run, tmp_path, monkeypatch):
     """3,300 queue pairs make 80 packets each at the start, which is more than the usual 262,144."""
     scenario = crowd(flows=55, packets=80)

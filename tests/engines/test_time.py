@@ -156,7 +156,6 @@ def test_spinning_on_memory_agrees_with_polling_a_queue(run):
     assert printed == approx([one_way_us] * 4, abs=0.02)
 
 
-@pytest.mark.long
 @pytest.mark.xdist_group("tools")
 @pytest.mark.fabric(WITH_TOOLS)
 def test_fio_and_a_go_program(fabric):
@@ -170,7 +169,6 @@ def test_fio_and_a_go_program(fabric):
     assert by_go_us in (on_time(300_000), on_time(400_000))  # its last request and its end fall due together
 
 
-@pytest.mark.long
 @pytest.mark.xdist_group("tools")
 @pytest.mark.fabric(WITH_TOOLS)
 def test_a_host_that_watches_sees_every_frame_whole(fabric):

@@ -35,7 +35,6 @@ def outputs(result):
     return {path.name: path.read_bytes() for path in (result.folder / "output").iterdir()}
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("name", APPLICATIONS)
 def test_it_repeats_exactly_and_its_bytes_are_roce(run, tmp_path, name):
     command, port = APPLICATIONS[name]
@@ -46,7 +45,6 @@ def test_it_repeats_exactly_and_its_bytes_are_roce(run, tmp_path, name):
     assert first[f"ports.{port}.tx_bytes"] - first[f"ports.{port}.tx_roce_bytes"] < 50_000
 
 
-@pytest.mark.long
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="rdtscp is an instruction of x86")
 def test_hosts_have_rdtscp_and_large_completion_queues(run):
     build = ["sh", "-c", 'echo "$0" | gcc -x c - -libverbs', DEMANDING]

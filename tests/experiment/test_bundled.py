@@ -1,17 +1,13 @@
 """Every bundled scenario meets its own `expect` list, and its findings name the right place."""
 
-from pathlib import Path
-
 import pytest
 
 import testbed
 from testbed.scenario.loading import bundled
 from tests.support.scenarios import findings
 
-LONG = Path(__file__).with_name("long_scenarios.txt").read_text().split()
 
-
-@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.long] * (name in LONG)) for name in bundled()])
+@pytest.mark.parametrize("name", list(bundled()))
 def test_meets_its_expectations(run, name):
     """As testbed/suite does, but with runs that the other tests share."""
     assert (run(name).problems, bool(run(name).data["expect"])) == ([], True)

@@ -79,7 +79,6 @@ def test_from_a_pipe(lab, tmp_path):
     assert json.loads(lab("status", "--json").stdout), "the fabric stays up"
 
 
-@pytest.mark.long
 def test_parallel_cables_and_several_nics(tmp_path):
     (tmp_path / "rails.yaml").write_text("topology: {nics: 2, hosts_per_leaf: 2, cables: 2}")
     lab = Lab(f"mininet-rails-{os.getpid()}", tmp_path / "run")
@@ -123,7 +122,6 @@ def test_ctrl_c_on_a_terminal_ends_only_the_command(lab):
             os.close(theirs)
 
 
-@pytest.mark.long
 @pytest.mark.xdist_group("native")
 def test_on_a_native_host_without_qemu(tmp_path):
     with debian_machine(tmp_path / "console.log", real_time_cpus=2) as host:

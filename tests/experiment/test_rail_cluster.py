@@ -2,13 +2,10 @@
 
 import re
 
-import pytest
-
 from testbed.paths import DATA
 from tests.support.scenarios import findings
 
 
-@pytest.mark.long
 def test_one_dead_cable_holds_up_the_whole_all_reduce_until_the_routes_leave_it(run):
     text = (DATA / "topologies" / "rail-cluster.yaml").read_text()
     cable = re.search(r'link: "(.*?)"', text)[1]

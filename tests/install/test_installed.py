@@ -34,7 +34,7 @@ def repository(tmp_path):
     return copy
 
 
-@pytest.mark.parametrize("how", ["wheel", pytest.param("git", marks=pytest.mark.long)])
+@pytest.mark.parametrize("how", ["wheel", "git"])
 def test_a_bundled_scenario_runs(tmp_path, repository, how):
     if how == "wheel":
         call(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", repository)

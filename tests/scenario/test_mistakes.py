@@ -264,7 +264,6 @@ def test_a_cycle_is_in_the_priority_that_the_tags_give(changes, can_deadlock):
     assert ("deadlock" in kinds("deadlock-ring", changes)) == can_deadlock
 
 
-@pytest.mark.long
 @pytest.mark.parametrize(("changes", "can_deadlock"), RING_UNDER_PCP)
 def test_the_runs_agree(run, changes, can_deadlock):
     assert ("deadlock" in run("deadlock-ring", changes | {"limit": "2ms"})["findings"]) == can_deadlock

@@ -18,13 +18,7 @@ def verdict(result):
         ("step-flapping-link", "step-healthy", "loss_us", "loss on h4:leaf2"),
         ("step-slow-nic", "step-healthy", "straggler_us", "a straggler, h4,"),
         ("step-noisy-neighbour", "step-healthy", "collision_us", "with other traffic: neighbour:"),
-        pytest.param(
-            "step-no-rails",
-            "step-rails",
-            "collision_us",
-            "on leaf1:spine1 between step:h2/rail",
-            marks=pytest.mark.long,
-        ),
+        ("step-no-rails", "step-rails", "collision_us", "on leaf1:spine1 between step:h2/rail"),
     ],
 )
 def test_bundled(run, name, control, figure, words):

@@ -35,7 +35,6 @@ def test_reads(name):
     assert (len(planned.schedule.ranks), planned.operations, planned.sent.total()) == FACTS[name][1:4]
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("name", FACTS)
 def test_runs(run, name):
     _, ranks, operations, size, scale = FACTS[name]

@@ -129,7 +129,6 @@ def test_fixed_windows_give_the_staircase_its_known_figures(staircase):
     assert figures["mean_queue_kb"] == approx((32 * flows_at_once - 14) * FRAME_KB, rel=0.03)
 
 
-@pytest.mark.long
 def test_the_page_is_made_again_without_a_run_and_plots_offline(staircase):
     folder, figures = staircase
     before = finished(folder)
@@ -145,7 +144,6 @@ def test_the_page_is_made_again_without_a_run_and_plots_offline(staircase):
         assert [line["y"][bisect.bisect(line["x"], time)] for line in lines] == approx(rates, rel=0.15)
 
 
-@pytest.mark.long
 def test_small_windows_give_the_other_cases_their_known_figures(tmp_path):
     """With 4 packets in flight, a flow sends 4 packets in each round trip."""
     windows = ["--set=nic.max_in_flight=4", "--set=nic.ack_every=1"]

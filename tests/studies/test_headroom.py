@@ -52,7 +52,6 @@ def test_what_cannot_be_planned_is_refused_before_any_run(cli, change, words):
         cli("plan", "headroom", "one-flow", "--set", change)
 
 
-@pytest.mark.long
 def test_sonics_headroom_for_a_spectrum_does_not_cover_2_km(cli, tmp_path):
     (tmp_path / "far.yaml").write_text("topology: {length: 2km}\nswitch: {model: spectrum}")
     printed = cli("plan", "headroom", "far.yaml")

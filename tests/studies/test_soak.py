@@ -37,7 +37,6 @@ def test_each_deliberate_fault_still_fits_the_data_path():
     assert all(b"IS_ON(%d)" % number in headers for number in range(1, len(sabotage.FAULTS) + 1))
 
 
-@pytest.mark.long
 def test_the_seeds_draw_every_algorithm_and_model():
     drawn = [drawing.scenario(seed) for seed in range(len(drawing.plan()))]
     for section, key, wanted in (

@@ -158,7 +158,6 @@ def test_nothing_is_offered_if_nothing_passes(tmp_path):
     assert [len(row["runs"]) for row in found["rows"]] == [3, 1, 1, 3]  # a trial that has failed gets no more seeds
 
 
-@pytest.mark.long
 def test_it_finds_the_deepest_window_that_keeps_a_real_queue_short(tmp_path):
     """Two senders queue twice their window, less what the path holds. A deeper window is faster, up to that."""
     scenario = tmp_path / "two.yaml"

@@ -21,13 +21,11 @@ def test_without_micromamba_it_says_so(monkeypatch, tmp_path):
         conda.environment(["zlib=1.3.1"], print)
 
 
-@pytest.mark.long
 def test_a_version_that_does_not_exist_is_named():
     with pytest.raises(InputError, match=r"zlib =1999 .*does not exist"):
         conda.environment(["zlib=1999"], print)
 
 
-@pytest.mark.long
 def test_its_python_is_the_one_that_imports(run):
     program = "import sys; print(sys.version_info[:2], sys.prefix, 'six' in sys.modules)"
     setup = {"conda": ["python=3.12", "six=1.17.0"], "imports": ["six"]}

@@ -12,7 +12,7 @@ import testbed
 from tests.support.scenarios import command
 from tests.volumes.support import docker_archive, link, member, own_programs, tar
 
-pytestmark = [pytest.mark.long, pytest.mark.xdist_group("volumes")]  # a guest with volumes has a boot of its own
+pytestmark = pytest.mark.xdist_group("volumes")  # a guest with volumes has a boot of its own
 # Every name, kind, mode, size, link and content.
 DESCRIBE = (
     "find . -printf '%p %y %m %l\\n' | LC_ALL=C sort; find . -type f | LC_ALL=C sort | xargs -d '\\n' cat | md5sum"

@@ -2,11 +2,8 @@
 
 import json
 
-import pytest
-
 from tests.support.machine import debian_machine
 
-pytestmark = pytest.mark.long
 PREPARE = r"""
 mkdir -p /srv/build /srv/root/etc && echo built >/srv/build/note && echo Mine >/srv/root/etc/os-release
 ln -s /srv/outside /srv/root/run
