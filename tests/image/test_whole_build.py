@@ -104,7 +104,7 @@ def cache(home):
     for entry in (built.system, built.programs.parent, built.modules.parent):
         (home / entry.parent.name).mkdir(exist_ok=True)
         (home / entry.parent.name).chmod(0o777)
-        shutil.copytree(entry, home / entry.parent.name / entry.name)
+        shutil.copytree(entry, home / entry.parent.name / entry.name).chmod(0o755)
     return home
 
 
