@@ -1,20 +1,23 @@
 # Each target does all the set-up that it needs.
 BIN := .venv/bin
 WITH_VENV := PATH="$$PWD/$(BIN):$$PATH"
+INSTALL := $(BIN)/pip install --disable-pip-version-check --progress-bar off --editable
 QEMU := qemu-system-$(if $(filter arm64 aarch64,$(or $(TESTBED_ARCHITECTURE),$(shell uname -m))),arm,x86)
 
-.PHONY: setup demo test test-long lint lint-provisioning bench fidelity sabotage soak packages test-packages
+.PHONY: setup image demo test test-long lint lint-provisioning bench fidelity sabotage soak packages test-packages
 .PHONY: boxes locks prove-arm64 prove-ci prove-course prove-kvm prove-rebuild prove-ssh prove-systems prove-vagrant
 
-setup: .venv/installed
+setup: .venv/installed image
+
+image: .venv/kit
 	$(BIN)/testbed setup
 
 demo: setup
 	$(BIN)/testbed demo
 
-# The image is built on one core, while the other lints. The tests start the command hundreds of times.
-test: .venv/installed
-	$(MAKE) -j2 --output-sync setup lint test-packages lint-provisioning
+# The image is built while the tests' own tools are installed and run. The tests start the command hundreds of times.
+test: .venv/kit
+	$(MAKE) -j2 --output-sync image lint test-packages lint-provisioning
 	$(BIN)/python -m compileall -q testbed
 	$(BIN)/pytest -n 2 --dist loadgroup -m "not long" $(PYTEST_FLAGS)
 
@@ -89,7 +92,11 @@ packages:
 test-packages:
 	@sh scripts/install-packages.sh chromium erofs-utils git tshark
 
-.venv/installed: pyproject.toml | packages
+.venv/kit: pyproject.toml | packages
 	@sh scripts/make-venv.sh
-	$(BIN)/pip install --disable-pip-version-check --progress-bar off --editable '.[dev]'
+	$(INSTALL) .
+	@touch $@
+
+.venv/installed: .venv/kit
+	$(INSTALL) '.[dev]'
 	@touch $@
