@@ -155,8 +155,7 @@ def _mount_writable(source: str, scratch: Path, place: Path) -> None:
 
 
 def _make_mount_point(path: Path, is_folder: bool) -> None:
-    if path.is_symlink() and not path.exists():
-        path.unlink()
+    path = Path(os.path.realpath(path))  # a link on the way may lead to nothing yet
     (path if is_folder else path.parent).mkdir(parents=True, exist_ok=True)
     if not path.exists():
         path.touch()
