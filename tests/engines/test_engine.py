@@ -169,15 +169,14 @@ def test_a_killed_run_leaves_no_guest_and_keeps_its_scenario(tmp_path, number):
     assert json.loads((tmp_path / "run.json").read_text())["versions"]["linux"]
 
 
-def test_a_load_that_hangs_is_tried_twice_and_leaves_its_registers(tmp_path, run, monkeypatch):
+def test_a_load_that_hangs_leaves_its_registers(tmp_path, run, monkeypatch):
     run("one-flow")  # the guest has booted without the short deadline
     monkeypatch.setenv("TESTBED_DEADLINE", "4")
     (tmp_path / "inside.py").write_text("def main(*_):\n    while True:\n        pass\n")
-    step, said = ("loading", archive({"testbed/engines/guest/inside.py": tmp_path / "inside.py"})), []
+    step = ("loading", archive({"testbed/engines/guest/inside.py": tmp_path / "inside.py"}))
     hardware = Hardware(image.ensure(print).system, Accelerator.EMULATION)
     with pytest.raises(MachineError, match="guest hangs"):
-        snapshots.restore(hardware, [step], tmp_path / "console.log", said.append)
-    assert said.count("loading") == 2
+        snapshots.restore(hardware, [step], tmp_path / "console.log", print)
     assert "CPL=3" in (tmp_path / "hung-cpu.log").read_text()
 
 

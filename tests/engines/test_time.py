@@ -48,6 +48,13 @@ def test_every_wait_of_a_static_program_is_in_fabric_time(fabric):
 
 
 @pytest.mark.fabric(WITH_TIMERS)
+def test_the_kernel_sleeps_for_a_lock_that_a_sleeping_reader_holds(fabric):
+    """A stock kernel would first spin for 10 us of a clock that stands still meanwhile."""
+    program = TIMERS.with_name("contended_lock.py").read_text()
+    assert float(fabric.exec("h1", ["python3", "-IS", "-c", program]).stdout) == approx(1000, rel=0.1)
+
+
+@pytest.mark.fabric(WITH_TIMERS)
 def test_short_waits_are_right_too(fabric):
     for way in ("usleep", "spin-on-clock", "spin-until-thread"):
         assert float(fabric.exec("h1", ["./a.out", way, 100]).stdout) == approx(100, abs=2)

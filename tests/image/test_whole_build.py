@@ -23,7 +23,6 @@ from tests.image.mirrors import serving
 from tests.support.disks import small_disk
 from tests.support.processes import wait_for
 
-pytestmark = pytest.mark.long
 PACKAGES = ["nfs-common", "nvme-cli"]  # the second brings systemd, whose scripts ask the most of proot
 ADD_LAYER = ordinarily("-c", f"from testbed.engines.guest import image; print(image.ensure(print, {PACKAGES}).layer)")
 

@@ -29,10 +29,6 @@ class SnapshotError(MachineError):
     """QEMU cannot load a snapshot."""
 
 
-class HangError(MachineError):
-    """The guest has been silent past its deadline."""
-
-
 def is_installed() -> bool:
     return bool(shutil.which(boards.current().program))
 
@@ -215,7 +211,7 @@ class Guest:
         except TimeoutError:
             self._record_cpu()
             raise self._failure(
-                f"the guest hangs: no word for {silence_deadline_s():g} s (TESTBED_DEADLINE sets that)", HangError
+                f"the guest hangs: no word for {silence_deadline_s():g} s (TESTBED_DEADLINE sets that)"
             ) from None
         except (EOFError, ConnectionError):
             raise self._failure("the guest stopped") from None
@@ -234,11 +230,11 @@ class Guest:
     def _ask_monitor(self, command: str) -> str:
         return str(self._monitor.execute("human-monitor-command", {"command-line": command}))
 
-    def _failure(self, what: str, kind: type[MachineError] = MachineError) -> MachineError:
+    def _failure(self, what: str) -> MachineError:
         self._process.kill()
         self._process.wait()
         lines = self._console.read_text(errors="replace").strip().splitlines()
         if panics := [line for line in lines if "Kernel panic" in line]:
             what, lines = "the guest's kernel panicked", panics
         last_lines = "".join(f"\n  {line}" for line in lines[-5:])
-        return kind(f"{what}. Its console is kept in {self._console}{last_lines}")
+        return MachineError(f"{what}. Its console is kept in {self._console}{last_lines}")

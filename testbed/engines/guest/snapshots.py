@@ -14,7 +14,7 @@ from typing import Any
 from testbed.engines.agent_link import AgentLink
 from testbed.engines.guest import image, loader, qemu
 from testbed.engines.guest.hardware import Hardware, fastest_accelerator
-from testbed.engines.guest.qemu import Guest, HangError, SnapshotError
+from testbed.engines.guest.qemu import Guest, SnapshotError
 from testbed.paths import PACKAGE, cache_folder
 from testbed.scenario.sizing import USUAL_PACKETS
 from testbed.system import cache, channel
@@ -58,16 +58,6 @@ def restore(hardware: Hardware, steps: list[Step], console: Path, say: Callable[
     )
 
     def build(folder: Path) -> None:
-        try:
-            take_last_step(folder)
-        except HangError:
-            # About one load of the data path in a hundred hangs on a busy machine. A later step may just be slow.
-            if len(steps) != 1:
-                raise
-            say("the guest hung: starting it again")
-            take_last_step(folder)
-
-    def take_last_step(folder: Path) -> None:
         if not steps:
             say("booting the guest")
         with closing(restore(hardware, steps[:-1], console, say) if steps else Guest(hardware, console)) as guest:

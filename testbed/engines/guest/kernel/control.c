@@ -63,7 +63,7 @@ static int __init start(void)
 	if (num_online_cpus() != 1)
 		return -ENODEV;
 	error = hooks_start() ?: kfuncs_start() ?: random_start() ?: cycles_start() ?: threads_start() ?:
-		many_devices_start() ?: misc_register(&device) ?: clock_start();
+		locks_start() ?: many_devices_start() ?: misc_register(&device) ?: clock_start();
 	/* The hooks cannot be taken out again, and this guest has no other use. */
 	if (error)
 		panic("event_clock does not fit this kernel: error %d", error);

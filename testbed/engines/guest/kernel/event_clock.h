@@ -27,11 +27,12 @@ bool naps_wake_stirred(void);
 /* For rxe: wakes the spinning programs of a host, as a completion or data has reached its memory. */
 void event_clock_notify_host(struct net *host);
 
-/* cycles.c, random.c, kfuncs.c and many_devices.c */
+/* cycles.c, random.c, kfuncs.c, locks.c and many_devices.c */
 int cycles_start(void);
 int random_start(void);
 void random_seed(u64 seed);
 int kfuncs_start(void);
+int locks_start(void);
 int many_devices_start(void);
 
 /* control.c. A unit of effort is about what one packet costs. */
