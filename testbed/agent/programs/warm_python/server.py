@@ -76,7 +76,7 @@ def _fork_for_each_client(address: str) -> socket.socket:
 
 def _watch(program: int, client: socket.socket) -> None:
     """Never returns. If the client is killed, so is the program."""
-    ended = os.pidfd_open(program)
+    ended = _libc.pidfd_open(program, 0)  # conda-forge's Python has no os.pidfd_open
     while ended not in select.select([ended, client.fileno()], [], [])[0]:
         (number,) = client.recv(1) or [signal.SIGKILL]
         try:
