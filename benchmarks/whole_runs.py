@@ -37,9 +37,9 @@ class Cost:
     hops: int
 
 
-def cost_of(scenario: str | dict[str, Any], kit: Path = CHECKOUT, cache: Path | None = None) -> Cost:
+def cost_of(scenario: str | dict[str, Any], cache: Path | None = None) -> Cost:
     """Raises unless the run passes."""
-    environment = os.environ | {"PYTHONPATH": str(kit), "TESTBED_CACHE": str(cache or cache_folder())}
+    environment = os.environ | {"PYTHONPATH": str(CHECKOUT), "TESTBED_CACHE": str(cache or cache_folder())}
     with tempfile.TemporaryDirectory() as folder:
         if isinstance(scenario, dict):
             Path(folder, "made.yaml").write_text(json.dumps(scenario))
@@ -55,7 +55,7 @@ def cost_of(scenario: str | dict[str, Any], kit: Path = CHECKOUT, cache: Path | 
     return Cost(wall_s, sum(cpu_s), sum(peaks_kib) * 1024 / 1e9, hops)
 
 
-def packet_hop(kit: Path = CHECKOUT, rounds: int = _ROUNDS) -> Figure:
+def packet_hop() -> Figure:
     """144 MB in a permutation, on 144 hosts and on 8. The figure is the worse of two patterns, in CPU time.
 
     Both fabrics have twice as many hosts as uplinks. In the shift all flows cross the spines, while at random
@@ -65,14 +65,14 @@ def packet_hop(kit: Path = CHECKOUT, rounds: int = _ROUNDS) -> Figure:
     def hop_us(leaves: int, per_leaf: int, is_shift: bool) -> tuple[float, float]:
         topology = {"leaves": leaves, "hosts_per_leaf": per_leaf, "spines": per_leaf // 2}
         workload = {"kind": "permutation", "bytes": 144_000_000 // (leaves * per_leaf)}
-        cost = cost_of({"topology": topology, "workloads": [workload | ({"shift": per_leaf} if is_shift else {})]}, kit)
+        cost = cost_of({"topology": topology, "workloads": [workload | ({"shift": per_leaf} if is_shift else {})]})
         return cost.cpu_s / cost.hops * 1e6, cost.wall_s / cost.hops * 1e6
 
     sizes, ratios, details = ((2, 4), (9, 16)), [], []
     for size in sizes:  # this makes the snapshots
         hop_us(*size, is_shift=True)
     for pattern in ("shift", "random"):
-        taken = [[us for size in sizes for us in hop_us(*size, pattern == "shift")] for _ in range(rounds)]
+        taken = [[us for size in sizes for us in hop_us(*size, pattern == "shift")] for _ in range(_ROUNDS)]
         small, small_wall, large, large_wall = map(statistics.median, zip(*taken, strict=True))
         ratios.append(large / small)
         details.append(

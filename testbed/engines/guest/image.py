@@ -3,7 +3,7 @@
 Each is an entry of the cache, made on first use by a script in scripts/ with the tools and packages of building/.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from multiprocessing.pool import ThreadPool
@@ -12,12 +12,11 @@ from pathlib import Path
 from testbed.engines import programs
 from testbed.engines.guest.building import architectures, lock, mirror, supply, valkey
 from testbed.engines.guest.building.tools import StepError
+from testbed.engines.protocol import Say
 from testbed.errors import MachineError
 from testbed.paths import cache_folder
 from testbed.scenario.setup import VALKEY_RDMA
 from testbed.system import cache
-
-Say = Callable[[str], None]
 
 _SCRIPTS = Path(__file__).parent / "scripts"
 _SYSTEM_SCRIPTS = ("build-system.sh", "build-rxe.sh", "tree.sh", "initrd-init.sh", "init.sh")

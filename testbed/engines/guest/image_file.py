@@ -13,7 +13,7 @@ import re
 import tarfile
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
@@ -24,11 +24,10 @@ from typing import IO
 import testbed
 from testbed.engines.guest import compiler, image
 from testbed.engines.guest.building import architectures, supply
+from testbed.engines.protocol import Say
 from testbed.errors import InputError, MachineError
 from testbed.paths import cache_folder
 from testbed.system import cache
-
-Say = Callable[[str], None]
 
 _MANIFEST, _MOST_MANIFEST_BYTES = "roce-testbed-image.json", 1 << 20
 _ENTRY = re.compile(r"(systems|programs|layers|compilers|tools)/[0-9a-f]{16}")

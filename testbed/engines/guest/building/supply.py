@@ -7,7 +7,6 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,10 +15,9 @@ from testbed.engines.guest.building.index import BACKPORTS, RELEASE, Index
 from testbed.engines.guest.building.lock import Lock
 from testbed.engines.guest.building.mirror import Package
 from testbed.engines.guest.building.tools import StepError, Tools
+from testbed.engines.protocol import Say
 from testbed.errors import InputError, MachineError
 from testbed.system import cache
-
-Say = Callable[[str], None]
 
 
 def tools_key(architecture: str) -> str:
