@@ -101,7 +101,7 @@ def _first_and_repeated(scenario: str | dict[str, Any]) -> dict[str, float]:
             if kind.is_dir() and kind.name != "snapshots":
                 (cache / kind.name).symlink_to(kind)
         first, repeated = (cost_of(scenario, cache=cache) for _ in range(2))
-        snapshot = max(path.stat().st_size for path in cache.glob("snapshots/*/state"))
+        snapshot = max(path.stat().st_blocks * 512 for path in cache.glob("snapshots/*/memory"))
     return {
         "s of CPU the first time": first.cpu_s,
         "s of CPU when repeated": repeated.cpu_s,

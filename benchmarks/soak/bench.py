@@ -44,7 +44,7 @@ class Bench:
 
     def snapshots(self) -> list[Path]:
         """From the first that was built."""
-        return sorted(self.cache.glob("snapshots/*/state"), key=lambda path: path.stat().st_mtime)
+        return sorted(self.cache.glob("snapshots/*/memory"), key=lambda path: path.stat().st_mtime)
 
     def processes(self) -> dict[int, str]:
         """All that were started from here, however far down."""

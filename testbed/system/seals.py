@@ -9,6 +9,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
+from testbed.system import sparse
 from testbed.system.files import write_whole
 
 
@@ -65,7 +66,7 @@ def _stamp(path: Path) -> list[int]:
 
 def _checksum(path: Path) -> int:
     checksum = 0
-    with path.open("rb", buffering=0) as file:
-        while block := file.read(1 << 20):
-            checksum = zlib.crc32(block, checksum)
+    with path.open("rb") as file:
+        for offset, page in sparse.pages_with_data(file.fileno()):
+            checksum = zlib.crc32(page, zlib.crc32(offset.to_bytes(8, "little"), checksum))
     return checksum

@@ -212,7 +212,7 @@ def test_a_killed_build_or_a_damaged_snapshot_does_not_spoil_the_next_run(tmp_pa
     killed.kill()
     killed.wait()
     assert command(*arguments, env=environment, cwd=tmp_path).returncode == 0
-    made = max((path for path in (cache / "snapshots").glob("*/state") if not path.is_symlink()), key=os.path.getmtime)
+    made = max((path for path in (cache / "snapshots").glob("*/memory") if not path.is_symlink()), key=os.path.getmtime)
     os.truncate(made, 1_000_000)
     done = command(*arguments, env=environment, cwd=tmp_path)
     assert (done.returncode, "damaged" in done.stderr) == (0, True)

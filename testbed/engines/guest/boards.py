@@ -1,7 +1,8 @@
 """QEMU's machine for each architecture.
 
 Both show the guest its images as persistent memory, and have a window of shared memory and a port that ends the
-guest's turn. qemu.py makes the memory `window` and the character device `turns` behind those two.
+guest's turn. qemu.py makes the memory `window` and the character device `turns` behind those two, and memory.py the
+guest's own `memory`.
 """
 
 import itertools
@@ -43,7 +44,7 @@ class Pc(Board):
     def arguments(self, cpus: int, memory_mib: int, images: dict[str, Path]) -> list[str]:
         most_mib = memory_mib + 16384 + sum(map(_size_mib, images.values()))
         arguments = [
-            *("-machine", "pc,nvdimm=on,hpet=off", "-cpu", self._CPU, "-smp", str(cpus)),
+            *("-machine", "pc,nvdimm=on,hpet=off,memory-backend=memory", "-cpu", self._CPU, "-smp", str(cpus)),
             *("-m", f"{memory_mib}M,slots={len(images) + 1},maxmem={most_mib}M"),
             *("-device", "isa-debugcon,chardev=turns", "-device", "nvdimm,memdev=window"),
         ]
@@ -68,7 +69,6 @@ class Virt(Board):
     def arguments(self, cpus: int, memory_mib: int, images: dict[str, Path]) -> list[str]:
         arguments = [
             *self._bare(cpus, memory_mib, images),
-            *("-object", f"memory-backend-ram,id=memory,size={self._first_bank_mib(memory_mib)}M"),
             *("-numa", f"node,memdev=memory,cpus=0-{cpus - 1}"),
             *("-device", "pci-serial,chardev=turns,addr=1", "-numa", "node,memdev=window"),
         ]
@@ -78,7 +78,7 @@ class Virt(Board):
 
     def kernel_options(self, memory_mib: int) -> str:
         """The serial driver only enables the PCI port, and leaves it to loader.py."""
-        return f"console=ttyAMA0 8250.nr_uarts=0 numa=off mem={self._first_bank_mib(memory_mib)}M"
+        return f"console=ttyAMA0 8250.nr_uarts=0 numa=off mem={memory_mib}M"
 
     def device_tree(self, cpus: int, memory_mib: int, images: dict[str, Path]) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
@@ -89,7 +89,7 @@ class Virt(Board):
                 raise MachineError(f"{self.program} cannot make the guest's machine: {done.stderr.strip()}")
             tree = device_tree.parse(Path(folder, "tree").read_bytes())
         sizes = [WINDOW_BYTES, *(image.stat().st_size for image in images.values())]
-        starts = itertools.accumulate(sizes, initial=self._MEMORY_START + (self._first_bank_mib(memory_mib) << 20))
+        starts = itertools.accumulate(sizes, initial=self._MEMORY_START + (memory_mib << 20))
         banks = b"".join(struct.pack(">QQ", *bank) for bank in zip(starts, sizes, strict=False))
         tree["images"] = {"compatible": b"pmem-region\0", "reg": banks}
         # Without a seed the boot would wait for randomness. Older QEMUs give none, and newer ones another each time.
@@ -99,15 +99,10 @@ class Virt(Board):
         return device_tree.flatten(tree)
 
     def _bare(self, cpus: int, memory_mib: int, images: dict[str, Path]) -> list[str]:
-        total_mib = self._first_bank_mib(memory_mib) + (WINDOW_BYTES >> 20) + sum(map(_size_mib, images.values()))
+        total_mib = memory_mib + (WINDOW_BYTES >> 20) + sum(map(_size_mib, images.values()))
         # The newest model that QEMU 6.2 has. At 1 GHz, a tick of its timer is one counted instruction.
         cpu = "cortex-a72,cntfrq=1000000000"
         return ["-machine", "virt,gic-version=2", "-cpu", cpu, "-smp", str(cpus), "-m", f"{total_mib}M"]
-
-    @staticmethod
-    def _first_bank_mib(memory_mib: int) -> int:
-        """Persistent memory must start at a multiple of 2 MiB."""
-        return memory_mib + memory_mib % 2
 
 
 def current() -> Board:

@@ -6,6 +6,7 @@ import mmap
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import termios
@@ -17,12 +18,15 @@ from pathlib import Path
 from testbed.engines.guest import boards, loader
 from testbed.engines.guest.boards import WINDOW_BYTES
 from testbed.engines.guest.hardware import Hardware
+from testbed.engines.guest.memory import Memory
 from testbed.engines.guest.qmp import Monitor, QmpError
 from testbed.errors import MachineError
+from testbed.paths import cache_folder
 from testbed.system import descriptors
 from testbed.system.processes import DIE_WITH_PARENT, readable, silence_deadline_s
 
 _CPU_SAMPLES = 20
+_MEMORY_FILE, _STATE_FILE = "memory", "state"  # of a snapshot. The second has the CPU and the devices
 
 
 class SnapshotError(MachineError):
@@ -59,10 +63,14 @@ def _version_of(program: str) -> str:
 class Guest:
     """The guest is frozen, waiting for input, whenever none of these methods is running."""
 
-    def __init__(self, hardware: Hardware, console: Path, snapshot: Path | None = None) -> None:
+    def __init__(
+        self, hardware: Hardware, console: Path, snapshot: Path | None = None, will_be_saved: bool = False
+    ) -> None:
         self._console = console
         self._undo = ExitStack()
         try:
+            self._memory = Memory(hardware.memory_mib, snapshot and snapshot / _MEMORY_FILE, will_be_saved)
+            self._undo.callback(self._memory.close)
             self._launch(hardware, incoming=snapshot is not None)
             if snapshot:
                 self._restore(snapshot)
@@ -103,8 +111,8 @@ class Guest:
                 pieces = []
 
     def save(self, snapshot: Path) -> None:
-        """The guest is of no further use afterwards."""
-        with snapshot.open("wb") as file, self._explaining_failures():
+        """Fill that folder. The guest is of no further use afterwards."""
+        with (snapshot / _STATE_FILE).open("wb") as file, self._explaining_failures():
             loader.HEADER.pack_into(self._window, 0, loader.PREPARE_TO_BE_SAVED, True)
             self._release()
             deadline = time.monotonic() + silence_deadline_s()
@@ -116,6 +124,7 @@ class Guest:
             with self._migration("migrate") as stream, stream.makefile("rb") as incoming:
                 shutil.copyfileobj(incoming, file, 1 << 20)
             self._await_migration()
+        self._memory.save(snapshot / _MEMORY_FILE)
 
     def _launch(self, hardware: Hardware, incoming: bool) -> None:
         version()
@@ -129,7 +138,7 @@ class Guest:
         self._undo.callback(self._monitor.close)
         self._turns, turns_end = os.pipe()
         self._undo.callback(os.close, self._turns)
-        files, boot = [window, theirs.fileno()], ["-incoming", "defer"] if incoming else []
+        files, boot = [window, theirs.fileno(), self._memory.fd], ["-incoming", "defer"] if incoming else []
         if not incoming and (tree := hardware.device_tree()):
             files.append(descriptors.memfd_create("testbed-device-tree"))
             self._undo.callback(os.close, files[-1])
@@ -139,6 +148,7 @@ class Guest:
             command = [
                 *(*DIE_WITH_PARENT, boards.current().program, "-S", "-object"),
                 f"memory-backend-file,id=window,mem-path=/proc/self/fd/{window},size={WINDOW_BYTES},share=on",
+                *self._memory.arguments(),
                 *hardware.arguments(),
                 *("-chardev", f"socket,id=monitor,fd={theirs.fileno()}", "-mon", "monitor,mode=control"),
                 *("-chardev", "file,id=console,path=/proc/self/fd/2,append=on", "-serial", "chardev:console"),
@@ -165,14 +175,14 @@ class Guest:
     def _restore(self, snapshot: Path) -> None:
         try:
             with self._explaining_failures():
-                with snapshot.open("rb") as file, self._migration("migrate-incoming") as stream:
+                with (snapshot / _STATE_FILE).open("rb") as file, self._migration("migrate-incoming") as stream:
                     stream.sendfile(file)
                 self._await_migration()
         except (MachineError, OSError) as error:
             raise SnapshotError(f"cannot restore {snapshot}: {error}") from error
 
     def _migration(self, command: str) -> socket.socket:
-        # The image and the window are shared files, and stay out of snapshots.
+        # The image, the window and the memory are shared files, and stay out of the stream.
         capabilities = [{"capability": name, "state": True} for name in ("x-ignore-shared", "events")]
         self._monitor.execute("migrate-set-capabilities", {"capabilities": capabilities})
         self._monitor.execute("migrate-set-parameters", {"max-bandwidth": 1 << 40})
@@ -236,5 +246,7 @@ class Guest:
         lines = self._console.read_text(errors="replace").strip().splitlines()
         if panics := [line for line in lines if "Kernel panic" in line]:
             what, lines = "the guest's kernel panicked", panics
+        if self._process.returncode == -signal.SIGBUS:  # in tmpfs, mapping a hole of the snapshot takes room
+            what = f"the disk that holds the cache {cache_folder()} is full, or cannot be read"
         last_lines = "".join(f"\n  {line}" for line in lines[-5:])
         return MachineError(f"{what}. Its console is kept in {self._console}{last_lines}")

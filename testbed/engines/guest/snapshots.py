@@ -46,7 +46,9 @@ def _exchange(guest: Guest, sent: bytes) -> Iterator[Any]:
     return (channel.decode(io.BytesIO(raw).read) for raw in guest.replies())
 
 
-def restore(hardware: Hardware, steps: list[Step], console: Path, say: Callable[[str], None]) -> Guest:
+def restore(
+    hardware: Hardware, steps: list[Step], console: Path, say: Callable[[str], None], will_be_saved: bool = False
+) -> Guest:
     """A guest that has booted and taken these steps, from the cache as far as it goes."""
     key = cache.digest(
         qemu.version(),
@@ -58,20 +60,23 @@ def restore(hardware: Hardware, steps: list[Step], console: Path, say: Callable[
     )
 
     def build(folder: Path) -> None:
-        if not steps:
+        if steps:
+            guest = restore(hardware, steps[:-1], console, say, will_be_saved=True)
+        else:
             say("booting the guest")
-        with closing(restore(hardware, steps[:-1], console, say) if steps else Guest(hardware, console)) as guest:
+            guest = Guest(hardware, console, will_be_saved=True)
+        with closing(guest):
             if steps:
                 say(steps[-1][0])
                 _take_step(guest, steps[-1][1], link_to(guest, console, say))
-            guest.save(folder / "state")
+            guest.save(folder)
 
     try:
-        return Guest(hardware, console, cache.cached("snapshots", key, build, say) / "state")
+        return Guest(hardware, console, cache.cached("snapshots", key, build, say), will_be_saved)
     except SnapshotError:
         say("a snapshot is damaged: making it again")
         cache.discard(cache.entry("snapshots", key))
-        return Guest(hardware, console, cache.cached("snapshots", key, build, say) / "state")
+        return Guest(hardware, console, cache.cached("snapshots", key, build, say), will_be_saved)
 
 
 def _take_step(guest: Guest, sent: bytes, link: AgentLink) -> None:
