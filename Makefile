@@ -4,7 +4,7 @@ WITH_VENV := PATH="$$PWD/$(BIN):$$PATH"
 INSTALL := $(BIN)/pip install --disable-pip-version-check --progress-bar off --editable
 QEMU := qemu-system-$(if $(filter arm64 aarch64,$(or $(TESTBED_ARCHITECTURE),$(shell uname -m))),arm,x86)
 
-.PHONY: setup image demo test test-long lint lint-provisioning bench fidelity sabotage soak packages test-packages
+.PHONY: setup image demo test pytest test-long lint lint-provisioning bench fidelity sabotage soak packages test-packages
 .PHONY: boxes locks prove-arm64 prove-ci prove-course prove-kvm prove-rebuild prove-ssh prove-systems prove-vagrant
 
 setup: .venv/installed image
@@ -15,11 +15,14 @@ image: .venv/kit
 demo: setup
 	$(BIN)/testbed demo
 
-# The image is built while the tests' own tools are installed and run. The tests start the command hundreds of times.
+# The image is built beside the linters and the first tests, which need no guest (tests/conftest.py).
 test: .venv/kit
-	$(MAKE) -j2 --output-sync image lint test-packages lint-provisioning
-	$(BIN)/python -m compileall -q testbed
-	$(BIN)/pytest -n 2 --dist loadgroup -m "not long" $(PYTEST_FLAGS)
+	$(MAKE) -j2 image pytest
+
+# The tests start the command hundreds of times, so Python must keep its compiled modules.
+pytest: .venv/installed
+	$(MAKE) -j1 test-packages lint lint-provisioning
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder -m "not long" $(PYTEST_FLAGS)
 
 test-long: setup test-packages
 	$(BIN)/pytest -n 2 --dist loadgroup -m long $(PYTEST_FLAGS)

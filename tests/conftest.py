@@ -15,6 +15,8 @@ from testbed.cli.main import app
 os.environ.setdefault("TESTBED_KVM", "0")
 LONG = {line for line in Path(__file__).with_name("long.txt").read_text().splitlines() if not line.startswith("#")}
 
+WITHOUT_GUESTS = ("image", "importers", "provision", "scenario", "steps", "system", "volumes")  # mostly
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
@@ -27,6 +29,12 @@ def pytest_collection_modifyitems(config, items):
             used |= lines
     if config.args_source == pytest.Config.ArgsSource.TESTPATHS and LONG - used:
         raise pytest.UsageError(f"tests/long.txt lists tests that do not exist: {sorted(LONG - used)}")
+    items.sort(key=_may_need_a_guest)
+
+
+def _may_need_a_guest(item):
+    """The others come first, since `make test` starts them while it still builds the image."""
+    return item.path.parent.name not in WITHOUT_GUESTS or "run" in item.fixturenames or bool(_group(item))
 
 
 def _group(item):

@@ -2,18 +2,19 @@
 
 import ctypes
 import mmap
+import os
 import struct
 from pathlib import Path
 
 from testbed.agent.datapath import crc, libbpf
 from testbed.system.btf import Layout, assign
 
-_BPF, _PROG_RUN = 321, 10
+_BPF, _PROG_RUN = {"x86_64": 321, "aarch64": 280}[os.uname().machine], 10
 _CB_AT = 48  # in struct __sk_buff
 
 loaded = libbpf.Object(Path("/tmp/exposed.bpf.o"))
 loaded.load()
-dcqcn = libbpf.Object(Path("/tmp/dcqcn.o"))
+dcqcn = libbpf.Object(Path("/opt/kit/programs/dcqcn.plugin.o"))
 dcqcn.share_map(".bss.plugins", loaded.map_property(".bss.plugins", "fd"))
 assert dcqcn.load_into_program("plugin", loaded.program_fd("react"), "plugin_slot_1") is None
 layout = Layout(loaded.btf())

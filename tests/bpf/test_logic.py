@@ -1,7 +1,9 @@
 """The data path's logic in the real kernel, on frames that scapy crafts."""
 
+import base64
 import itertools
 import random
+from pathlib import Path
 
 import pytest
 from pytest import approx
@@ -11,6 +13,8 @@ from scapy.contrib.roce import BTH
 from scapy.contrib.roce import cnp as scapy_cnp
 
 import testbed
+from testbed.engines import programs
+from testbed.engines.guest import image
 from testbed.scenario.loading import resolved
 from tests.support.icrc import icrc_of
 from tests.support.machine import debian_machine
@@ -19,6 +23,11 @@ pytestmark = pytest.mark.xdist_group("bpf")
 ECT, CE, ACK_REQUEST = 1, 2, 4
 START, ADVANCE, NOTIFIED, SENT = range(4)
 ETHER = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
+EXPOSED = Path(__file__).with_name("exposed.bpf.c")
+MAKEFILE = b"""
+$(OUT)/exposed.bpf.o:
+\tclang -target bpf -mcpu=v3 -O2 -g -fno-strict-aliasing -Ibpf -I/usr/include/$(MULTIARCH) -c exposed.bpf.c -o $@
+"""
 
 
 class Kernel:
@@ -38,15 +47,12 @@ class Kernel:
 
 @pytest.fixture(scope="module")
 def kernel(tmp_path_factory):
+    built, sources = image.ensure(print), programs.sources()
+    sources |= {"Makefile": MAKEFILE + sources["Makefile"], "exposed.bpf.c": EXPOSED.read_bytes()}
+    objects = image.compiled(built.system, built.architecture, print, "the tests' data path", sources)
     with debian_machine(tmp_path_factory.mktemp("bpf") / "console.log") as machine:
-        machine.check("python3", "from testbed.engines.programs import *; write(sources(), Path('sources'))")
-        machine.check(
-            "clang -target bpf -mcpu=v3 -O2 -g -fno-strict-aliasing -I/usr/include/x86_64-linux-gnu "
-            "-Isources/bpf -c $PYTHONPATH/tests/bpf/exposed.bpf.c -o exposed.bpf.o"
-        )
-        machine.check(
-            "clang -target bpf -mcpu=v3 -O2 -g -Isources/bpf/plugins -c sources/bpf/congestion/dcqcn.c -o dcqcn.o"
-        )
+        packed = base64.b64encode((objects / "exposed.bpf.o").read_bytes()).decode()
+        machine.check("base64 -d >/tmp/exposed.bpf.o", packed)
         machine.python("import sys; sys.path.append('/opt/kit/checkout/tests/bpf'); from runner import *")
         made = Kernel(machine)
         made.set("ports[1].set", node=1, rate=10**8, lossless=0b11000, priority_of=tuple(n >> 3 for n in range(64)))

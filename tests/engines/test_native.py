@@ -5,6 +5,7 @@ import json
 import pytest
 from pytest import approx
 
+from testbed.engines.guest import qemu
 from tests.support.machine import debian_machine
 
 pytestmark = pytest.mark.xdist_group("native")
@@ -26,7 +27,7 @@ def host(tmp_path_factory):
 def test_doctor_makes_a_transfer(host):
     printed = host.check(f"{TESTBED} doctor")
     assert "native engine: works" in printed
-    assert "Next: sudo apt-get install qemu-system-x86" in printed
+    assert f"Next: {qemu.how_to_install()}" in printed
 
 
 def test_incast_is_lossless_and_leaves_nothing(host):

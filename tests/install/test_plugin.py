@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from testbed.engines.guest import qemu
 from testbed.scenario.loading import bundled
 from tests.support.machine import CHECKOUT
 
@@ -62,7 +63,7 @@ def test_a_missing_engine_fails_unless_asked_to_skip(tmp_path, options, ending):
     (tmp_path / "test_it.py").write_text("def test_it(fabric): pass")
     done = pytest_in(tmp_path, "--fabric-engine=guest", *options, PATH="/nowhere")
     assert ending in done.stdout
-    assert "Next: sudo apt-get install qemu-system-x86" in done.stdout
+    assert f"Next: {qemu.how_to_install()}" in done.stdout
 
 
 def test_other_projects_are_left_alone(tmp_path):

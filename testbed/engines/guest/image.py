@@ -66,21 +66,22 @@ def build_obstacle() -> str | None:
 def ensure(say: Say, extra_packages: Iterable[str] = (), architecture: str | None = None) -> Image:
     architecture = architecture or architectures.guest()
     system = cache.cached("systems", system_key(architecture), partial(_build_system, architecture, say), say)
-
-    def compiled(what: str, sources: dict[str, bytes]) -> Path:
-        build = partial(_compile, what, sources, system, architecture, say)
-        return cache.cached("programs", _compiled_key(system, sources), build, say) / "programs"
-
-    sources = _sources()
+    sources, compile_ = _sources(), partial(compiled, system, architecture, say)
     if not any(cache.entry("programs", _compiled_key(system, each)).is_dir() for each in sources.values()):
         with ThreadPool(len(sources)) as pool:  # the data path is one long compilation, which leaves a core free
-            pool.starmap(compiled, sources.items())
-    datapath, modules = (compiled(*each) for each in sources.items())
+            pool.starmap(compile_, sources.items())
+    datapath, modules = (compile_(*each) for each in sources.items())
     built = Image(system, datapath, modules, architecture)
     if not (extras := sorted(set(extra_packages) - set(built.package_versions()))):
         return built
     layer = cache.cached("layers", _layer_key(system, extras), partial(_build_layer, extras, built, say), say)
     return replace(built, layer=layer)
+
+
+def compiled(system: Path, architecture: str, say: Say, what: str, sources: dict[str, bytes]) -> Path:
+    """The folder OUT, after `make` has run on these files with the system's own compilers."""
+    build = partial(_compile, what, sources, system, architecture, say)
+    return cache.cached("programs", _compiled_key(system, sources), build, say) / "programs"
 
 
 def layers(built: Image) -> list[Path]:
