@@ -18,6 +18,7 @@ from testbed.studies.sweep import job as jobs
 from tests.support.machine import CHECKOUT
 from tests.support.scenarios import released_copy
 
+pytestmark = pytest.mark.xdist_group("mininet")  # they share the topologies that a guest has read
 PAGE = (CHECKOUT / "docs" / "mininet.md").read_text()
 UNTHROTTLED = {"nic.congestion_control": "none"}  # so that the slow link is never idle
 LINEAR = "from mininet.topo import LinearTopo\nt = LinearTopo()\ntopos = {'a': lambda: t}\n"
