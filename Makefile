@@ -20,8 +20,7 @@ test: .venv/kit
 	$(MAKE) -j2 image pytest
 
 # The tests start the command hundreds of times, so Python must keep its compiled modules.
-pytest: .venv/installed
-	$(MAKE) -j1 test-packages lint lint-provisioning
+pytest: lint lint-provisioning test-packages
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder -m "not long" $(PYTEST_FLAGS)
 
 test-long: setup test-packages

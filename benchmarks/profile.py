@@ -54,10 +54,12 @@ def profile(source: Source) -> None:
         play(session, session.scenario.traffic, session.scenario.limit, is_whole_run=False)
         print(f"{time.monotonic() - began:.2f} s, with the sampling")
         done.set()
-        keys = {"host": session.scenario.graph.hosts[0], "run": ["cat", "/proc/kallsyms"]}
+        keys = {"host": session.scenario.graph.hosts[0], "run": ["grep", "-i", " t ", "/proc/kallsyms"]}  # only code
         reader = session.start(changes.command(session.scenario, keys))
         session.await_ends([reader])
         sampler.join()
+        if reader.error:
+            raise RuntimeError(f"reading the guest's symbols failed: {reader.error}")
         places = _places(reader.text("stdout"), addresses)
     for counts in (Counter(part for part, _ in places), Counter(map(" ".join, places))):
         print(*(f"{count / len(places):6.1%} {name}" for name, count in counts.most_common(_MOST_ROWS)), "", sep="\n")

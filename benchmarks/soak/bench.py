@@ -18,7 +18,7 @@ class Bench:
         self.folder, self.cache = folder, folder.parent / "cache"
         self.environment = os.environ | {"TESTBED_CACHE": str(self.cache)}
         built = image.ensure(print)
-        for entry in (built.system, built.programs.parent):
+        for entry in (built.system, built.programs.parent, built.modules.parent):
             if not (copy := self.cache / entry.parent.name / entry.name).exists():
                 shutil.copytree(entry, copy)
 

@@ -16,7 +16,7 @@ def soak(folder: Path) -> Outcome:
     outcome, bench = Outcome(), Bench(folder)
     for trial in (_fill_run_folder, _fill_sweep_folder, _fill_cache):
         trial(bench, outcome)
-    outcome.summary = f"the disk filled at {len(_ROOM_KIB) + len(_SNAPSHOT_ROOM) + 2} sizes"
+    outcome.summary = f"the disk filled at {len(_ROOM_KIB) + len(_SNAPSHOT_ROOM) + 3} sizes"
     return outcome
 
 
@@ -52,6 +52,9 @@ def _fill_cache(bench: Bench, outcome: Outcome) -> None:
             outcome.note(f"snapshots on a disk of {size}", faults)
         disk.resize("2g")
         outcome.note("and with room", _judge(bench, *bench.call(*arguments, prefix=disk.inside()), wanted=0))
+        disk.leave_room(0)
+        larger = bench.call(*arguments, "--set", "flows.a.bytes=20MB", prefix=disk.inside())
+        outcome.note("a run that needs more of the snapshot's holes, which tmpfs must fill", _judge(bench, *larger))
     with small_disk(bench.cache / "systems", "4k") as disk:
         faults = _judge(bench, *bench.call("setup", prefix=disk.inside())) + _half_written(disk.seen)
         outcome.note("an image on a disk of 4k", faults)

@@ -1,4 +1,4 @@
-"""Files that are mostly zeros, such as a guest's memory. Their holes are never read, as that would fill the page cache."""
+"""Files that are mostly zeros, such as a guest's memory. Reading their holes would fill the page cache."""
 
 import errno
 import os
