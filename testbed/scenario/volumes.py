@@ -3,6 +3,8 @@
 import os
 import posixpath
 import re
+import tarfile
+import zlib
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
 
@@ -11,6 +13,7 @@ from pydantic import AfterValidator, Field, model_validator
 from testbed.scenario.values.fields import MAYBE_LIST, Problem, Section
 
 MOST_VOLUMES = 8
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 # The hosts cannot do without these folders, nor without anything in those of the second list.
 _NEEDED = ("/bin", "/etc", "/lib", "/sbin", "/tmp", "/usr/bin", "/usr/lib", "/usr/sbin", "/usr/share", "/var")
 _RESERVED = ("/dev", "/opt/kit", "/proc", "/run/testbed", "/sys")
@@ -87,3 +90,18 @@ def check_containers(containers: dict[str, str], beside: Path) -> None:
             raise Problem((name,), f"{path} is no file or folder. Next: docker save IMAGE -o FILE.tar")
         if os.path.lexists(path / "oci-layout"):
             raise Problem((name,), f"{path} holds an image's layers, and is not its root. Save it as a tar file")
+        if path.is_file() and (cause := _why_no_tar_file(path)):
+            raise Problem((name,), f"{path}: {cause}")
+
+
+def _why_no_tar_file(path: Path) -> str | None:
+    """Reads only the file's start. Damage further in is found when it is packed."""
+    try:
+        with path.open("rb") as file:
+            if file.read(len(ZSTD_MAGIC)) == ZSTD_MAGIC:
+                return "it is compressed with zstd. Next: unzstd it"
+        return None if tarfile.is_tarfile(path) else "this is no tar file. Next: docker save IMAGE -o FILE.tar"
+    except (EOFError, zlib.error):
+        return "it is damaged. Save it again"
+    except OSError as error:
+        return error.strerror

@@ -84,6 +84,20 @@ def test_no_name_leads_out_of_the_container(tmp_path):
         (b"", "no tar file"),
         (b"FROM debian\n", "no tar file"),
         (b"\x28\xb5\x2f\xfd" + bytes(range(256)) * 4, "unzstd"),
+        (gzip.compress(tar("a=1"))[:20], "damaged"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_a_file_that_is_no_container_is_refused_with_its_line(tmp_path, content, cause):
+    (tmp_path / "c.tar").write_bytes(content)
+    (tmp_path / "lab.yaml").write_text("topology: {}\nsetup:\n  containers: {app: c.tar}\n")
+    with pytest.raises(testbed.InputError, match=rf"lab\.yaml:3.*setup\.containers\.app: .*c\.tar: .*{cause}"):
+        testbed.load("lab.yaml")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
         (tar("a=1", "b=2")[:1024], "cut short"),
         (tar("a=" + "x" * 2000)[:1024], "damaged"),
         (gzip.compress(tar("a=1", member("b", content=bytes(range(256)) * 999)))[:-200], "damaged"),

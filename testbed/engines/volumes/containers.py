@@ -18,9 +18,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from testbed.engines.volumes.erofs import BLOCK, Inode, UnfitError, Writer, check_size
+from testbed.scenario.volumes import ZSTD_MAGIC
 
 _WHITEOUT, _OPAQUE = b".wh.", b".wh..wh..opq"
-_ZSTD = b"\x28\xb5\x2f\xfd"
 _MOST_NAME_BYTES, _MOST_DEPTH, _MOST_LINKS, _MOST_JSON_BYTES = 255, 200, 40, 8 << 20  # the first and third are Linux's
 
 
@@ -35,7 +35,7 @@ class Settings:
 def copy(path: Path, writer: Writer) -> tuple[Inode, Settings]:
     """Returns the container's root folder. Raises UnfitError and OSError."""
     tree = _Tree(writer)
-    with _explaining_damage(path), tarfile.open(path) as archive:
+    with _explaining_damage(), tarfile.open(path) as archive:
         for count, _ in enumerate(archive):
             check_size(0, count)
         # tarfile takes a header that is damaged or missing for the end.
@@ -48,7 +48,7 @@ def copy(path: Path, writer: Writer) -> tuple[Inode, Settings]:
             return tree.root, Settings()
         config, layers = saved.only_image()
         for name in layers:
-            if saved.open(name).read(len(_ZSTD)) == _ZSTD:
+            if saved.open(name).read(len(ZSTD_MAGIC)) == ZSTD_MAGIC:
                 raise UnfitError("its layers are compressed with zstd. Next: `docker export` a container of this image")
             with tarfile.open(fileobj=saved.open(name)) as layer:
                 tree.apply(layer)
@@ -61,17 +61,11 @@ def copy(path: Path, writer: Writer) -> tuple[Inode, Settings]:
 
 
 @contextmanager
-def _explaining_damage(path: Path) -> Iterator[None]:
+def _explaining_damage() -> Iterator[None]:
     try:
         yield
     except (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
-        cause = f"it is damaged: {str(error).splitlines()[0].rstrip(':')}. Save it again"
-        with path.open("rb") as file:
-            if file.read(len(_ZSTD)) == _ZSTD:
-                cause = "it is compressed with zstd. Next: unzstd it"
-            elif isinstance(error, tarfile.ReadError) and not tarfile.is_tarfile(path):
-                cause = "this is no tar file. Next: docker save IMAGE -o FILE.tar"
-        raise UnfitError(cause) from None
+        raise UnfitError(f"it is damaged: {str(error).splitlines()[0].rstrip(':')}. Save it again") from None
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise UnfitError(f"its manifest or its settings are damaged ({error}). Save it again") from None
 
