@@ -11,20 +11,18 @@ from pathlib import Path
 from testbed.agent.datapath import crc, libbpf
 from testbed.agent.datapath.plugins import Slots
 from testbed.agent.datapath.timebase import Timebase
-from testbed.agent.messages import FlowJob, StartClock
+from testbed.agent.messages import STORE_SIZE_FILE, FlowJob, StartClock
 from testbed.system.btf import Layout
 from testbed.system.ring_buffers import Ring
 
 RINGS = ("samples", "captures")
-# The data path is loaded before any message. If this file is beside it, it says for how many packets to make room.
-_STORE_SIZE_FILE = "store-size.txt"
 
 
 class Datapath:
     def __init__(self, programs: Path, timebase: Timebase, qdisc_name: str) -> None:
         self.timebase, self.qdisc_name = timebase, qdisc_name
         self._object = libbpf.Object(programs / "fabric.bpf.o")
-        if (asked := programs / _STORE_SIZE_FILE).exists():
+        if (asked := programs / STORE_SIZE_FILE).exists():
             self._enlarge_store(int(asked.read_text()))
         self._object.load_qdisc("fabric", qdisc_name)
         for program in ("after_modify", "after_destroy", "on_error", "on_timeout"):

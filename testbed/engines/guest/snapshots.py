@@ -11,6 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from testbed.agent.messages import STORE_SIZE_FILE
 from testbed.engines.agent_link import AgentLink
 from testbed.engines.guest import image, loader, qemu
 from testbed.engines.guest.hardware import Hardware, fastest_accelerator
@@ -26,7 +27,6 @@ _AGENT_FILES = (
     *("scenario/**/__init__.py", "scenario/values/clock.py", "scenario/topology/addresses.py"),
     *("engines/__init__.py", "engines/guest/__init__.py", "engines/guest/inside.py"),
 )
-_STORE_SIZE_FILE = "programs/store-size.txt"  # as in agent/datapath/loaded.py
 
 Step = tuple[str, bytes]  # what the user is told, and what the guest is sent
 
@@ -85,7 +85,7 @@ def _take_step(guest: Guest, sent: bytes, link: AgentLink) -> None:
 
 def load_step(built: image.Image, packets: int = USUAL_PACKETS) -> Step:
     """With room for so many packets at once."""
-    larger = {_STORE_SIZE_FILE: str(packets).encode()} if packets > USUAL_PACKETS else {}
+    larger = {f"programs/{STORE_SIZE_FILE}": str(packets).encode()} if packets > USUAL_PACKETS else {}
     return "loading the data path", archive({**agent_files(built), **larger})
 
 
