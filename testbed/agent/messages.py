@@ -7,7 +7,9 @@ from typing import Any
 
 from testbed.system.channel import Message, Request
 
-CONDA_PREFIX = "/run/testbed/conda"
+WORKSPACE = "/run/testbed"  # what the kit gives to the programs of every host
+WORK_FOLDER = f"{WORKSPACE}/work"
+CONDA_PREFIX = f"{WORKSPACE}/conda"
 # The data path is loaded before any message. If this file is beside it, it says for how many packets to make room.
 STORE_SIZE_FILE = "store-size.txt"
 VOLUME_ID_OFFSET = 1072  # of the UUID in an EROFS file system

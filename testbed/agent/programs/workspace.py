@@ -15,7 +15,7 @@ from typing import Any
 
 from testbed.agent.datapath.timebase import Timebase
 from testbed.agent.fabric.network import Host
-from testbed.agent.messages import CONDA_PREFIX, BuildStep, Imports
+from testbed.agent.messages import CONDA_PREFIX, WORK_FOLDER, WORKSPACE, BuildStep, Imports
 from testbed.agent.mininet import launchers
 from testbed.agent.programs import warm_python
 from testbed.errors import InputError
@@ -23,8 +23,8 @@ from testbed.scenario.topology import addresses
 from testbed.system import namespaces
 from testbed.system.processes import COMMAND_DEADLINE_S, SYSTEM_PATH, await_end
 
-_ROOT = Path("/run/testbed")
-WORK = _ROOT / "work"
+_ROOT = Path(WORKSPACE)
+WORK = Path(WORK_FOLDER)
 LIBRARIES = _ROOT / "lib"
 _PATH = f"{_ROOT}/bin:{SYSTEM_PATH}"
 # Takes its command as ssh does, so that launchers such as mpirun can use it.

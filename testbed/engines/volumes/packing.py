@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from testbed.agent.messages import CONDA_PREFIX, Mount, Volume
+from testbed.agent.messages import CONDA_PREFIX, WORK_FOLDER, Mount, Volume
 from testbed.engines.protocol import Say
 from testbed.engines.volumes import conda, containers
 from testbed.engines.volumes.erofs import UnfitError, Writer
@@ -60,7 +60,7 @@ def packed(scenario: Resolved, say: Say) -> Iterator[Packed]:
         environment = conda.environment(packages, say)
         result.conda_versions.update(conda.versions(environment))
         # conda-meta tells when and where it was made. A place from the working folder suits the native engine too.
-        place = posixpath.relpath(CONDA_PREFIX, "/run/testbed/work")
+        place = posixpath.relpath(CONDA_PREFIX, WORK_FOLDER)
         sources.append(_Source("conda", environment, ["/conda-meta"], "setup.conda", place))
     with ExitStack() as held:
         for source in sources:
